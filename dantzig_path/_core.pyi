@@ -1,0 +1,65 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._types import Floats, Ints
+
+ROW_PADDING: int
+
+def kernel_builds() -> list[str]: ...
+def use_kernels(name: str) -> None: ...
+def blend_rows(
+    starts: Ints,
+    values: Floats,
+    labels: NDArray[np.unsignedinteger[Any]],
+    columns: Ints,
+    rows: Ints,
+    shares: Floats,
+    out: Floats,
+) -> None: ...
+
+class Design:
+    columns: int
+
+class GramDesign(Design):
+    def __init__(self, gram: Floats, c: Floats, total_squares: float) -> None: ...
+
+class DenseDesign(Design):
+    means: Floats
+    norms: Floats
+    def __init__(self, X: Floats, y: Floats, root_weights: Floats, centre: bool) -> None: ...
+    def measure(self, start: int, stop: int) -> None: ...
+
+class SparseDesign(Design):
+    def __init__(
+        self, values: Floats, indices: NDArray[np.intc], starts: Ints, unit: Floats, y: Floats
+    ) -> None: ...
+
+class Homotopy:
+    pivots: int
+    def __init__(
+        self,
+        design: Design,
+        w: Floats,
+        v: Floats,
+        coef_units: Floats,
+        dual_units: Floats,
+        callback: Callable[[], None],
+        *,
+        lasso: bool,
+        extended: bool,
+    ) -> None: ...
+    def start(
+        self, r_min: float, r_min_ratio: float, max_features: int, max_knots: int
+    ) -> None: ...
+    def run(self, until: float) -> None: ...
+    @property
+    def status(self) -> str | None: ...
+    @property
+    def knots(self) -> int: ...
+    @property
+    def r(self) -> float: ...
+    def condition(self) -> float: ...
+    def arrays(self) -> dict[str, Any]: ...

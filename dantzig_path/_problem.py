@@ -1,0 +1,147 @@
+"""From a sample to the standardized problem that the core solves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from . import _core
+from ._gram import unit_gram
+from ._inputs import is_dask, is_sparse
+from ._progress import check_cancelled
+from ._sample import Sample
+from ._scaling import EPSILON, in_range, live_norms, refuse_size
+from ._types import Floats, Names
+
+MEASURE_ENTRIES = 2**23  # standardized between two chances for Ctrl-C
+
+
+@dataclass(frozen=True)
+class Problem:
+    design: _core.Design
+    norms: Floats  # of the centred columns; zero for constant ones
+    means: Floats
+    y_mean: float
+    total_squares: float  # of the centred y; NaN if unknown
+    weight: float  # the sum of the sample weights; NaN if unknown
+    names: Names
+    # The same problem in a form that copes with worse conditioning, if there is one.
+    sturdier: Callable[[], "Problem"] | None = None
+    from_gram: bool = False
+
+
+def build_problem(sample: Sample, centre: bool) -> Problem:
+    n, p = sample.X.shape
+    with np.errstate(over="ignore", invalid="ignore"):
+        if is_sparse(sample.X):
+            problem = _sparse(sample, centre)
+        elif is_dask(sample.X) or (n > p and (p <= 500 or n >= 4 * p)):
+            problem = _tall(sample, centre)
+        else:
+            problem = _dense(sample, centre)
+    return _checked(problem, sample)
+
+
+def _checked(problem: Problem, sample: Sample) -> Problem:
+    """Refuse NaN, inf and sizes past the limits, all of which show in the norms."""
+    norms = live_norms(problem.norms, problem.means, problem.weight)
+    valid = in_range(np.append(norms, problem.total_squares**0.5))
+    if not valid.all():
+        sample.require_finite()
+    elif not (norms.all() or is_dask(sample.X)):  # the squares of tiny values underflow to zero
+        zero = np.flatnonzero((problem.norms == 0) & (np.abs(problem.means) < 1e-100))
+        valid[zero] = abs(sample.X[:, zero]).T @ sample.root_weights() == 0
+    if not valid[:-1].all():
+        raise refuse_size("X", int(valid.argmin()), sample.names)
+    if not valid[-1] or (problem.total_squares == 0 and 0 < abs(sample.y).max() < 1e-100):
+        raise refuse_size("y")
+    return replace(problem, norms=norms)
+
+
+def _is_constant(squares: float, mean: float, weight: float) -> bool:
+    return bool(squares**0.5 < EPSILON * weight**0.5 * abs(mean))
+
+
+def _response(sample: Sample, root_weights: Floats, centre: bool) -> tuple[Floats, float, float]:
+    """The centred and weighted y, its mean and the total weight."""
+    y, mean = sample.y, 0.0
+    weights = root_weights if sample.weights is None else sample.weights
+    weight = float(weights.sum())
+    for _ in range(2 * centre):  # the second pass removes the rounding of the first mean
+        shift = float(weights.dot(y)) / weight
+        y, mean = y - shift, mean + shift
+    y = y * root_weights
+    return y * 0 if _is_constant(y.dot(y), mean, weight) else y, mean, weight
+
+
+def _dense(sample: Sample, centre: bool) -> Problem:
+    n, p = sample.X.shape
+    root_weights = sample.root_weights()
+    y, y_mean, weight = _response(sample, root_weights, centre)
+    design = _core.DenseDesign(np.require(sample.X, np.float64, "A"), y, root_weights, centre)
+    width = max(32, MEASURE_ENTRIES // n)
+    for start in range(0, p, width):
+        check_cancelled()
+        design.measure(start, min(start + width, p))
+    return Problem(design, design.norms, design.means, y_mean, y.dot(y), weight, sample.names)
+
+
+def _sparse(sample: Sample, centre: bool) -> Problem:
+    from ._sparse import standardize, with_offset_row
+
+    root_weights = sample.root_weights()
+    y, y_mean, weight = _response(sample, root_weights, centre)
+    Z = standardize(sample.X, root_weights, centre)
+    design = _core.SparseDesign(*with_offset_row(Z), Z.unit, y)
+    return Problem(design, Z.norms, Z.means, y_mean, y.dot(y), weight, sample.names)
+
+
+def _tall(sample: Sample, centre: bool) -> Problem:
+    """Reduce the rows to the Gram matrix of [1, X, y], shifted by their means."""
+    weight, shift = sample.moments(centre)
+    products = sample.reduce(partial(_block_gram, shift=shift), np.add)
+    errors = products[0, 1:] * (centre / weight)
+    gram = products[1:, 1:] - np.outer(errors * weight, errors) if centre else products[1:, 1:]
+    means = shift + errors
+    squares = np.maximum(gram.diagonal(), 0)
+    varies = not _is_constant(squares[-1], means[-1], weight)
+    norms, total_squares = np.sqrt(squares[:-1]), float(squares[-1] * varies)
+    divisors = np.where(norms > 0, norms, 1)
+    c = gram[-1, :-1] / divisors * varies
+    design = _core.GramDesign(unit_gram(gram[:-1, :-1], divisors), c, total_squares)
+    problem = Problem(design, norms, means[:-1], means[-1], total_squares, weight, sample.names)
+    return replace(problem, sturdier=partial(_triangular, sample, shift, centre, problem))
+
+
+def _triangular(sample: Sample, shift: Floats, centre: bool, problem: Problem) -> Problem:
+    """Reduce the rows to the R factor of [1, X, y], which does not square the condition number.
+
+    Dropping the first row of R projects out the column of ones, which centres the others.
+    """
+    R = sample.reduce(partial(_block_factor, shift=shift, centre=centre), _merge_factors)
+    R = R[1:, 1:] if centre else R
+    y = R[:, -1] * (problem.total_squares > 0)
+    reduced = _dense(Sample(R[:, :-1], y, None, None), centre=False)
+    norms = live_norms(reduced.norms, problem.means, problem.weight)
+    return replace(problem, design=reduced.design, norms=norms)
+
+
+def _block_gram(block: Sample, shift: Floats) -> Floats:
+    centred = block.centred(shift)
+    return centred.T @ centred
+
+
+def _block_factor(block: Sample, shift: Floats, centre: bool) -> Floats:
+    return _factor(block.centred(shift)[:, not centre :])
+
+
+def _merge_factors(upper: Floats, lower: Floats) -> Floats:
+    return _factor(np.vstack((upper, lower)))
+
+
+def _factor(block: Floats) -> Floats:
+    from scipy.linalg.lapack import dgeqrt
+
+    packed, _, _ = dgeqrt(min(32, *block.shape), block)
+    return np.triu(packed[: block.shape[1]])

@@ -1,0 +1,158 @@
+"""Drives the core, and starts again with sturdier arithmetic if it cannot vouch for its result."""
+
+import warnings
+
+from . import _core
+from ._options import Options
+from ._path import Path
+from ._problem import Problem
+from ._progress import Progress, check_cancelled
+from ._record import Record, Status
+from ._scaling import variant_bounds
+from ._types import Floats
+
+# Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
+# still hold.
+GRAM_CONDITION_LIMIT = 1e6
+
+
+class AccuracyWarning(RuntimeWarning):
+    """The path ends early, because float64 data cannot determine the rest of it."""
+
+
+def warn_if_inaccurate(path: Path, stacklevel: int) -> None:
+    if path.status == Status.INACCURATE:
+        warnings.warn(
+            f"The path ends at r = {path.r[-1]:.6g}: below that, the active columns are too "
+            "nearly dependent for the solution to be verified. The part returned is verified.",
+            AccuracyWarning,
+            stacklevel=stacklevel + 1,
+        )
+
+
+class _Heartbeat:
+    """The core's callback. It holds the core only during a run, to avoid a reference cycle."""
+
+    watched: tuple[_core.Homotopy, Progress] | None = None
+
+    def __call__(self) -> None:
+        check_cancelled()
+        if self.watched is not None:
+            core, progress = self.watched
+            progress.update(core.knots, f"r = {core.r:.4g}")
+
+
+class Tracer:
+    """One path in the making. `extend` it as far as needed, in one call or several."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        options: Options,
+        penalty_factor: Floats | None = None,
+        sample_weight: Floats | None = None,
+    ) -> None:
+        self.problem, self._options = problem, options
+        self._penalty_factor, self._sample_weight = penalty_factor, sample_weight
+        self._extended = False
+        self._heartbeat = _Heartbeat()
+        self._core: _core.Homotopy | None = None
+        self._longest: Path | None = None  # the best of the attempts that were given up
+
+    def extend(self, until: float = 0.0, progress: Progress | None = None) -> Path:
+        """The path to its end, or to its first knot at or below `until` (status "r_min")."""
+        try:
+            while True:
+                core = self._run(until, progress)
+                if self._trusts(core):
+                    return self._path(core, Status(core.status or Status.R_MIN))
+                if not self._escalate(core):
+                    return self._give_up(core)
+        except MemoryError as error:
+            if self._core is None or not self._core.knots:
+                raise
+            place = f"r = {self._core.r:.6g}, after {self._core.knots:,} knots"
+            self._core = core = None  # type: ignore[assignment]
+            raise MemoryError(
+                f"Out of memory at {place}. Stop the path sooner with r_min, r_min_ratio, "
+                "max_features or max_knots."
+            ) from error.with_traceback(None)
+
+    def _run(self, until: float, progress: Progress | None) -> _core.Homotopy:
+        options, fresh = self._options, self._core is None
+        if self._core is None:
+            w, v, divisors, dual_units = variant_bounds(
+                self.problem.norms, options.variant, self._penalty_factor, options.lasso
+            )
+            self._core = _core.Homotopy(
+                self.problem.design,
+                w,
+                v,
+                1 / divisors,
+                dual_units,
+                self._heartbeat,
+                lasso=options.lasso,
+                extended=self._extended,
+            )
+        self._heartbeat.watched = None if progress is None else (self._core, progress)
+        try:
+            if fresh:
+                self._core.start(*options.limits())
+            self._core.run(until)
+        finally:
+            self._heartbeat.watched = None
+        return self._core
+
+    def _trusts(self, core: _core.Homotopy) -> bool:
+        if core.status == Status.INFEASIBLE:  # which a problem made from data never is
+            return self.problem.from_gram and core.knots > 0
+        return core.status != Status.INACCURATE and (
+            self.problem.sturdier is None or core.condition() <= GRAM_CONDITION_LIMIT
+        )
+
+    def _escalate(self, core: _core.Homotopy) -> bool:
+        """Keep what the attempt verified, and set up the next one if there is any."""
+        if core.knots:
+            path = self._path(core, Status.INACCURATE)
+            if self._longest is None or path.r[-1] < self._longest.r[-1]:
+                self._longest = path
+        if self._extended:
+            return False
+        self._core = None
+        if self.problem.sturdier is not None:
+            self.problem = self.problem.sturdier()
+        else:
+            self._extended = True
+        return True
+
+    def _give_up(self, core: _core.Homotopy) -> Path:
+        if self._longest is not None:
+            return self._longest
+        if self.problem.from_gram and core.status == Status.INFEASIBLE:
+            raise ValueError(
+                "The problem is infeasible at every r: the entries of c with penalty_factor 0 "
+                "are outside the range of their block of G"
+            )
+        raise ValueError("The columns with penalty_factor 0 are too nearly dependent to be fitted")
+
+    def _path(self, core: _core.Homotopy, status: Status) -> Path:
+        problem, options = self.problem, self._options
+        arrays = core.arrays()
+        record = Record(
+            **arrays,
+            means=problem.means[arrays["features"]],
+            norms=problem.norms[arrays["features"]],
+            y_mean=float(problem.y_mean),
+            total_squares=float(problem.total_squares),
+            total_weight=float(problem.weight),
+            n_features=len(problem.norms),
+            feature_names=problem.names,
+            method="lasso" if options.lasso else "dantzig",
+            variant=options.variant,
+            fit_intercept=bool(options.fit_intercept),
+            from_gram=problem.from_gram,
+            status=status,
+            penalty_factor=self._penalty_factor,
+            sample_weight=self._sample_weight,
+        )
+        return Path(record)

@@ -1,0 +1,14 @@
+"""Type aliases."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Names: TypeAlias = tuple[str, ...] | None
+Variant: TypeAlias = Literal["normalized", "standard", "raw"]
+ShowProgress: TypeAlias = bool | Literal["auto"]
+# An array-like, a SciPy sparse array or matrix, a pandas, Polars or Dask table, or a Dask array.
+Data: TypeAlias = Any

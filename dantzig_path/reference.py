@@ -1,0 +1,126 @@
+"""The same problems at one r through `scipy.optimize.linprog`: slow, plain and independent.
+
+It is for tests and benchmarks, and makes every input dense.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import linprog
+
+from ._options import VARIANTS, require_choice, require_number
+from ._types import Data, Floats, Variant
+
+__all__ = ["LinearProgram", "Solution", "solve", "solve_gram"]
+
+
+class Solution(NamedTuple):
+    coef: Floats
+    intercept: float
+    objective: float  # sum_j w_j |coef_j|, as the variant weighs it
+
+
+class LinearProgram:
+    """min cost'x s.t. A x = b and bounds(r), in the better formulation for the shape.
+
+    x holds the positive and negative parts of theta, then the correlations, whose bounds alone
+    depend on r. Wide data adds the residuals as variables, instead of forming a Gram matrix.
+    """
+
+    def __init__(
+        self,
+        X: Data,
+        y: Data,
+        variant: Variant = "normalized",
+        fit_intercept: bool = True,
+        *,
+        sample_weight: Data = None,
+        penalty_factor: Data = None,
+        gram: bool = False,
+    ) -> None:
+        """With `gram`, X and y are G and c."""
+        require_choice("variant", variant, VARIANTS)
+        X, y = _dense(X), _dense(y).ravel()
+        n, p = X.shape
+        self._means, self._y_mean = np.zeros(p), 0.0
+        if gram:
+            norms = np.sqrt(X.diagonal())
+            norms = np.where((norms == 0) & (variant == "raw"), 1, norms)
+        else:
+            weights = np.ones(n) if sample_weight is None else _dense(sample_weight)
+            if fit_intercept:
+                self._means, self._y_mean = weights @ X / weights.sum(), weights @ y / weights.sum()
+            sizes = np.sqrt(weights @ X**2)
+            X, y = (X - self._means) * np.sqrt(weights)[:, None], (y - self._y_mean) * weights**0.5
+            norms = np.linalg.norm(X, axis=0)
+            norms[norms <= 100 * np.finfo(float).eps * sizes] = 0
+        factor = np.ones(p) if penalty_factor is None else _dense(penalty_factor)
+        self._live = live = (norms > 0) & np.isfinite(factor)
+        self._norms = d = norms[live]
+        self._w = factor[live] / (1 if variant == "normalized" else d)
+        self._v = factor[live] / (d if variant == "raw" else 1)
+
+        Z, eye = X[:, live] / d, sp.eye_array(len(d))
+        c = y[live] / d if gram else Z.T @ y
+        self._unit = np.abs(c).max(initial=0) or 1.0  # the LP solver's tolerances are absolute
+        if gram or n >= len(d):
+            G = sp.csc_array(Z[live] / d[:, None] if gram else Z.T @ Z)
+            self.A, self.b = sp.hstack([G, -G, eye], format="csc"), c / self._unit
+        else:
+            blocks = [[Z, -Z, None, sp.eye_array(n)], [None, None, -eye, Z.T]]
+            self.A = sp.block_array(blocks, format="csc")
+            self.b = np.r_[y / self._unit, np.zeros(len(d))]
+        self.cost = np.zeros(self.A.shape[1])
+        positive = self._w[self._w > 0]
+        self.cost[: 2 * len(d)] = np.tile(self._w, 2) / (np.median(positive) if len(positive) else 1)
+
+    def bounds(self, r: float) -> Floats:
+        """The lower and upper bound of each variable, in two columns."""
+        p = len(self._norms)
+        bounds = np.tile([-np.inf, np.inf], (len(self.cost), 1))
+        bounds[: 2 * p, 0] = 0
+        bounds[2 * p : 3 * p] = np.outer(r / self._unit * self._v, [-1, 1])
+        return bounds
+
+    def solution(self, x: Floats) -> Solution:
+        """Translate a solver's x."""
+        p = len(self._norms)
+        theta = (x[:p] - x[p : 2 * p]) * self._unit
+        coef = np.zeros(len(self._live))
+        coef[self._live] = theta / self._norms
+        return Solution(coef, float(self._y_mean - self._means @ coef), float(self._w @ abs(theta)))
+
+    def solve(self, r: float) -> Solution:
+        """Raises ValueError if the problem is infeasible or the LP solver fails."""
+        require_number("r", r)
+        if not len(self._norms):
+            return self.solution(np.zeros(0))
+        options = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+        result = linprog(self.cost, A_eq=self.A, b_eq=self.b, bounds=self.bounds(r), options=options)
+        if not result.success:
+            raise ValueError(f"linprog found no solution at r = {r}: {result.message}")
+        return self.solution(result.x)
+
+
+def solve(
+    X: Data,
+    y: Data,
+    r: float,
+    variant: Variant = "normalized",
+    fit_intercept: bool = True,
+    **options: Any,
+) -> Solution:
+    """Solve the problem of `dantzig_path` at one r. Takes `sample_weight` and `penalty_factor`."""
+    return LinearProgram(X, y, variant, fit_intercept, **options).solve(r)
+
+
+def solve_gram(
+    G: Data, c: Data, r: float, variant: Variant = "normalized", *, penalty_factor: Data = None
+) -> Solution:
+    """Solve the problem of `dantzig_path_gram` at one r."""
+    return LinearProgram(G, c, variant, penalty_factor=penalty_factor, gram=True).solve(r)
+
+
+def _dense(data: Data) -> Floats:
+    return np.asarray(data.toarray() if sp.issparse(data) else data, np.float64)

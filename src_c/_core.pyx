@@ -1,0 +1,23 @@
+"""The compiled core: it sees arrays and returns a status.
+
+With Z the standardized design, G = Z'Z and c = Z'y, it follows the solution of
+
+    min  sum_j w_j |theta_j|   s.t.  |c - G theta|_i <= r v_i
+    max  c'u - r sum_i v_i |u_i|   s.t.  |G u|_j <= w_j
+
+as r falls. docs/algorithm.md explains the method. Each file below uses only those above it.
+"""
+
+include "vectors.pxi"
+include "pulse.pxi"
+include "design.pxi"
+include "design_dense.pxi"
+include "design_sparse.pxi"
+include "inverse.pxi"
+include "basis.pxi"
+include "screen.pxi"
+include "side.pxi"
+include "accuracy.pxi"
+include "record.pxi"
+include "homotopy.pxi"
+include "interpolate.pxi"

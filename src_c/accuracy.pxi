@@ -1,0 +1,273 @@
+# Keeps a side accurate: cheap checks at every step, and refinement when they ask for it.
+
+cdef double STEP_SHARE = 2e-12  # of the least bound: the error that one step may add
+cdef double WEAK_RATE = 1e-7  # of the speed: an event this slow is confirmed before it is believed
+cdef double DEEPEST_FALL = 1e-3  # r falls by at most this factor at once, or r - step cancels
+cdef enum:
+    SAMPLES = 4
+    AUDIT_PERIOD = 48
+
+
+@cython.final
+cdef class Guard:
+    """Steps a side, and sets `failed` once it cannot vouch for the result."""
+
+    cdef Memory memory
+    cdef Basis basis
+    cdef Side side
+    cdef Design design
+    cdef Members own, other
+    cdef bint failed
+    cdef bint refined  # the direction has been refined
+    cdef double error  # in the rates of the other side's members
+    cdef double greatest_bound
+    cdef double travelled  # by all parts of the current step
+    cdef double slipped  # values zeroed since the last audit
+    cdef double peak_size  # since the last audit
+    cdef int unaudited, refinements, cursor
+    cdef Vector residual, correction, scratch_image
+    cdef double* saved_point
+    cdef double* saved_value
+
+    def __init__(self, Basis basis, Side side):
+        cdef int j, capacity = basis.design.max_rank + 2
+        self.memory = Memory()
+        self.basis, self.side, self.design = basis, side, basis.design
+        self.own, self.other = side.own, side.other
+        self.residual = self.memory.vector(capacity, basis.extended)
+        self.correction = self.memory.vector(capacity, basis.extended)
+        self.scratch_image = basis.scratch_image
+        self.saved_point = self.memory.doubles(self.design.length)
+        self.saved_value = self.memory.doubles(capacity)
+        for j in range(self.design.columns):
+            if self.greatest_bound < self.other.bound[j] < INFINITY:
+                self.greatest_bound = self.other.bound[j]
+
+    cdef int find(self, double end, Event* event) except -1 nogil:
+        """Find the next event along the current direction, before the primal level `end`."""
+        self.side.aim()
+        self.refined = False
+        self.travelled = 0
+        self.sample_error()
+        if self.basis.extended:
+            self.refine()
+        event[0] = self.test(end)
+        if not self.refined and self.doubtful(event[0]):
+            self.refine()
+            event[0] = self.test(end)
+        return 0
+
+    cdef inline Event test(self, double end) noexcept nogil:
+        return self.side.ratio_test(self.side.level - end if self.side.primal else UNBOUNDED)
+
+    cdef bint doubtful(self, Event event) noexcept nogil:
+        cdef double rounding = TIE_ROUNDING * event.step * self.side.speed
+        return (
+            self.weak(event)
+            or self.deep(event)
+            or event.excess > FAIL_ROUNDING * self.side.size
+            or not event.step * self.error
+            <= rounding + STEP_SHARE * self.side.least_bound * self.side.scale
+        )
+
+    cdef inline bint weak(self, Event event) noexcept nogil:
+        return event.rate <= max(WEAK_RATE * self.side.speed, 100 * self.side.floor)
+
+    cdef inline bint deep(self, Event event) noexcept nogil:
+        return self.side.primal and event.step > (1 - DEEPEST_FALL) * self.side.level
+
+    cdef int approach(self, double end, Event* event) except -1 nogil:
+        """If an audit is due, go part of the way to the event, hold it, and look again.
+
+        Between two events every slack has room for a correction; at an event some have none.
+        """
+        cdef bint deep = self.deep(event[0])
+        cdef bint last = self.side.primal and event.kind == NOTHING
+        self.unaudited += 1
+        if event.step == 0 or not (deep or last or self.due() and not self.weak(event[0])):
+            return 0
+        while True:
+            self.move((1 - DEEPEST_FALL) * self.side.level if deep else event.step / 2)
+            self.correct(thorough=deep or last)
+            event[0] = self.test(end)
+            deep = self.deep(event[0])
+            if self.failed or not (
+                deep and self.side.level * self.greatest_bound > self.design.response_size
+            ):
+                return 0
+
+    cdef inline bint due(self) noexcept nogil:
+        return (
+            self.unaudited > AUDIT_PERIOD
+            or self.slipped > 16 * self.side.tie
+            or self.peak_size > 4 * self.side.size
+        )
+
+    cdef void arrive(self, Event event) noexcept nogil:
+        """Go the rest of the way to the event."""
+        cdef int slot
+        self.move(event.step)
+        if event.kind == LEAVES:
+            slot = self.own.position[event.column]
+            self.slipped += fabs(self.own.value[slot])
+            self.own.value[slot] = 0
+        if not event.excess <= FAIL_ROUNDING * self.side.size < INFINITY:
+            self.failed = True
+        elif self.due() and (self.unaudited > 2 * AUDIT_PERIOD or self.unaudited <= AUDIT_PERIOD):
+            self.audit()
+
+    cdef inline void move(self, double step) noexcept nogil:
+        self.slipped += self.side.move(step)
+        self.travelled += step
+        self.peak_size = max(self.peak_size, self.side.size)
+
+    # Directions
+
+    cdef inline double wanted_rate(self, int slot) noexcept nogil:
+        if self.side.primal:
+            return self.other.target[slot]
+        return -self.other.sign[slot] if slot == self.basis.freed else 0
+
+    cdef void sample_error(self) noexcept nogil:
+        """Estimate the error in the rates from a few members, in rotation."""
+        cdef int[SAMPLES] slots, columns
+        cdef double[SAMPLES] rates
+        cdef int i, count = min(SAMPLES, self.basis.inverse.size)
+        for i in range(count):
+            self.cursor = self.cursor + 1 if self.cursor + 1 < self.basis.inverse.size else 0
+            slots[i], columns[i] = self.cursor, self.other.index[self.cursor]
+        if count > 0:
+            self.design.correlate(columns, count, self.side.image, plain(rates))
+        self.error = 0
+        for i in range(count):
+            self.error = max(self.error, fabs(self.wanted_rate(slots[i]) - rates[i]))
+        self.side.floor += 8 * self.error
+
+    cdef void measure_error(self) noexcept nogil:
+        """Put the errors in all members' rates into `residual`, and the worst into `error`."""
+        cdef int i, k = self.basis.inverse.size
+        cdef double miss
+        clear(self.residual, padded(k + 1))
+        self.design.correlate(self.other.index, k, self.side.image, self.residual)
+        self.error = 0
+        for i in range(k):
+            miss = self.wanted_rate(i) - self.residual.hi[i]
+            if self.residual.lo != NULL:
+                miss -= self.residual.lo[i]
+            put(self.residual, i, miss)
+            self.error = max(self.error, fabs(miss)) if miss == miss else INFINITY
+
+    cdef int refine(self) except -1 nogil:
+        """Refine the direction until its rates are right to rounding, inverting afresh if need be."""
+        cdef bint worn = self.refinements > 8 + self.basis.inverse.size // 2
+        self.refined = True
+        self.refinements += not self.basis.extended
+        if worn or not self.converge():
+            self.refinements = 0
+            clear(self.own.direction, self.basis.inverse.size)
+            self.side.aim()
+            if not (self.basis.refactor() and self.converge()):
+                self.failed = True
+        self.side.floor += 2 * self.error
+        return 0
+
+    cdef int converge(self) except -1 nogil:
+        cdef double before, precision = DBL_EPSILON ** 1.75 if self.basis.extended else DBL_EPSILON
+        cdef int attempt
+        self.measure_error()
+        for attempt in range(8):
+            if self.basis.extended and self.error <= precision * self.side.speed:
+                break
+            before = self.error
+            self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
+            add_multiple(self.correction, 1, self.basis.inverse.size, self.own.direction)
+            self.side.aim()
+            self.measure_error()
+            self.basis.spend(2)
+            if self.error <= precision * self.side.speed or not self.error < before / 4:
+                break
+        return self.error <= 2 * self.side.floor or self.error <= 4 * precision * self.side.speed
+
+    # Points
+
+    cdef void recompute(self, double* out) noexcept nogil:
+        self.design.image(self.own.index, self.own.count, plain(self.own.value), self.scratch_image)
+        clear(plain(out), self.design.length)
+        add_multiple(plain(self.design.response), self.side.primal, self.design.length, plain(out))
+        add_multiple(self.scratch_image, -1, self.design.length, plain(out))
+
+    cdef double misfit(self, double* point) noexcept nogil:
+        """Put the members' errors at a point into `residual`; return the worst, 1 being failure."""
+        cdef int i, k = self.basis.inverse.size
+        cdef double share, worst = 0, rounding = FAIL_ROUNDING * self.side.size
+        clear(self.residual, padded(k + 1))
+        self.design.correlate(self.other.index, k, plain(point), plain(self.residual.hi))
+        for i in range(k):
+            self.residual.hi[i] -= self.other.target[i] * self.side.level
+            if self.other.position[self.other.index[i]] == OUTSIDE:  # freed from its equation
+                self.residual.hi[i] = 0
+            elif self.residual.hi[i] != 0:
+                share = fabs(self.residual.hi[i]) / (
+                    rounding + self.side.allowance(self.other.index[i]))
+                worst = max(worst, share) if share == share else INFINITY
+        return worst
+
+    cdef void check_leaver(self, int column) noexcept nogil:
+        """Check a member of the other side for the last time."""
+        cdef double correlation
+        self.design.correlate(&column, 1, plain(self.side.point), plain(&correlation))
+        correlation -= self.other.target[self.other.position[column]] * self.side.level
+        if not fabs(correlation) <= FAIL_ROUNDING * self.side.size + self.side.allowance(column):
+            self.failed = True
+
+    cdef double audit(self) noexcept nogil:
+        """Recompute the point from the values, into `saved_point`, and return its misfit."""
+        cdef double worst
+        self.recompute(self.saved_point)
+        worst = self.misfit(self.saved_point)
+        if not worst <= 1:
+            self.failed = True
+        self.unaudited, self.slipped, self.peak_size = 0, 0, self.side.size
+        return worst
+
+    cdef void polish(self, int rounds) noexcept nogil:
+        """Move the values so as to cancel the errors in `residual`."""
+        cdef int done, k = self.basis.inverse.size
+        for done in range(rounds):
+            if done:
+                self.misfit(self.side.point)
+            self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
+            add_multiple(self.correction, 1, k, plain(self.own.value))
+            self.design.image(self.own.index, k, self.correction, self.scratch_image)
+            add_multiple(self.scratch_image, -1, self.design.length, plain(self.side.point))
+        self.side.weigh()
+
+    cdef void correct(self, bint thorough) noexcept nogil:
+        """Audit the point and cancel its errors, unless that would break another constraint."""
+        cdef Py_ssize_t length = self.design.length, count = self.own.count
+        cdef double worst = self.audit()
+        if self.side.resolving and worst < 0.25:  # the rounded values would blur the point
+            worst = self.misfit(self.side.point)
+            copy(plain(self.side.point), length, plain(self.saved_point))
+        copy(plain(self.saved_point), length, plain(self.side.point))
+        if self.failed or worst < 1e-3 and not thorough:
+            return
+        copy(plain(self.own.value), count, plain(self.saved_value))
+        self.polish(2 if thorough else 1)
+        if not (self.misfit(self.side.point) <= max(worst, 0.05) and self.feasible(worst)):
+            copy(plain(self.saved_value), count, plain(self.own.value))
+            copy(plain(self.saved_point), length, plain(self.side.point))
+            self.side.weigh()
+
+    cdef bint feasible(self, double share) noexcept nogil:
+        """Whether all signs and constraints hold, to a few ties or this share of failure."""
+        cdef int i
+        cdef double slack = -4 * self.side.tie - self.side.leeway - share * (
+            FAIL_ROUNDING * self.side.size + FAIL_SHARE * self.side.least_bound * self.side.scale)
+        for i in range(self.own.count):
+            if not self.own.sign[i] * self.own.value[i] >= slack:
+                return False
+        for i in range(self.side.violators(0)):
+            if not self.side.slacks[i] >= slack:
+                return False
+        return True

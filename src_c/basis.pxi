@@ -1,0 +1,210 @@
+# The simplex basis. `support` is A with signs s and coefficients theta; `tight` is E with signs z
+# and multipliers u; the inverse is that of M = G[E, A], with a row per member of the support.
+
+cdef enum:
+    OUTSIDE = -1  # the position of a column that may become a member
+    EXCLUDED = -2  # and of one that may not
+
+cdef enum Kind:
+    NOTHING  # the step reached its limit
+    JOINS  # the constraint of a column becomes tight, and the column joins the other side
+    LEAVES  # a member's value reaches zero
+
+cdef struct Event:
+    Kind kind
+    int column
+    double sign
+    double step
+    double rate  # how fast its slack shrinks
+    double excess  # the worst violation after the step, net of the relative tolerance
+
+
+@cython.final
+cdef class Members:
+    """One of the two sets, in slots. Every array is zero past `count`."""
+
+    cdef Memory memory
+    cdef int count
+    cdef int* index
+    cdef int* position  # the slot of each column, OUTSIDE or EXCLUDED
+    cdef double* sign  # 0 for an unpenalised column, whose value is free
+    cdef double* value
+    cdef Vector direction
+    # A member's correlation with the other side's point stays at target times that side's level.
+    cdef double* target
+    cdef const double[::1] bound
+    cdef double polarity
+
+    def __init__(self, const double[::1] bound, double polarity, int capacity, bint extended):
+        cdef int j
+        self.memory = Memory()
+        self.bound, self.polarity = bound, polarity
+        self.index, self.position = self.memory.ints(capacity), self.memory.ints(bound.shape[0])
+        self.sign, self.value = self.memory.doubles(capacity), self.memory.doubles(capacity)
+        self.target = self.memory.doubles(capacity)
+        self.direction = self.memory.vector(capacity, extended)
+        for j in range(bound.shape[0]):
+            self.position[j] = OUTSIDE if bound[j] < INFINITY else EXCLUDED
+
+    cdef void assign(self, int slot, int column, double sign) noexcept nogil:
+        self.index[slot], self.position[column] = column, slot
+        self.sign[slot] = sign if self.bound[column] > 0 else 0
+        self.target[slot] = self.polarity * sign * self.bound[column]
+
+    cdef void append(self, int column, double sign) noexcept nogil:
+        self.assign(self.count, column, sign)
+        self.count += 1
+
+    cdef void exchange(self, int i, int j) noexcept nogil:
+        self.index[i], self.index[j] = self.index[j], self.index[i]
+        self.sign[i], self.sign[j] = self.sign[j], self.sign[i]
+        self.value[i], self.value[j] = self.value[j], self.value[i]
+        self.target[i], self.target[j] = self.target[j], self.target[i]
+        swap(at(self.direction, i), at(self.direction, j), 1, 1)
+        self.position[self.index[i]], self.position[self.index[j]] = i, j
+
+    cdef void remove(self, int slot) noexcept nogil:
+        """The last member takes the slot."""
+        cdef int last = self.count - 1
+        self.exchange(slot, last)
+        self.position[self.index[last]] = OUTSIDE
+        self.sign[last] = self.value[last] = self.target[last] = 0
+        put(self.direction, last, 0)
+        self.count = last
+
+    cdef inline double cost(self) noexcept nogil:
+        """sum_j bound_j |value_j|."""
+        return fabs(dot(self.target, self.value, self.count))
+
+
+@cython.final
+cdef class Basis:
+    """The two sets and the inverse. A pivot is `release`, then `propose`, then `exchange`."""
+
+    cdef Memory memory
+    cdef Design design
+    cdef Pulse pulse
+    cdef Members support, tight
+    cdef Inverse inverse
+    cdef bint extended
+    cdef int freed  # the slot in the support whose coefficient reached zero, or -1
+    cdef int updates  # since the inverse was last computed afresh
+    cdef Vector products, column, pivot, scratch_image
+
+    def __init__(self, Design design, w, v, Pulse pulse, bint extended):
+        cdef int capacity = design.max_rank + 2
+        self.memory = Memory()
+        self.design, self.pulse, self.extended, self.freed = design, pulse, extended, -1
+        self.support = Members(w, -1, capacity, extended)
+        self.tight = Members(v, 1, capacity, extended)
+        self.inverse = Inverse(extended)
+        self.products = self.memory.vector(capacity, extended)
+        self.column = self.memory.vector(capacity, extended)
+        self.pivot = self.memory.vector(1, extended)
+        self.scratch_image = self.memory.vector(design.length, extended)
+
+    cdef int spend(self, double passes) except -1 nogil:
+        """Account for this many passes over the active columns and the inverse."""
+        cdef double k = self.inverse.size + 16
+        cdef double work = k * (self.design.column_work + k) + 8 * self.design.length
+        return self.pulse.spend(passes * work * (6 if self.extended else 1))
+
+    cdef void gram(self, int column, Members members, Vector out) noexcept nogil:
+        """out = G[members, column]."""
+        cdef double one = 1
+        self.design.image(&column, 1, plain(&one), self.scratch_image)
+        clear(out, padded(members.count))
+        self.design.correlate(members.index, members.count, self.scratch_image, out)
+
+    cdef void release(self, Event event) noexcept nogil:
+        """Make the direction of the multipliers the one ray that a primal event frees."""
+        cdef Vector ray = self.tight.direction
+        cdef int k = self.inverse.size
+        if event.kind == JOINS:
+            self.gram(event.column, self.support, self.products)
+            self.inverse.multiply(self.products, True, ray)
+            put(ray, k, -1)
+            self.tight.append(event.column, event.sign)
+        else:
+            self.freed = self.support.position[event.column]
+            self.support.position[event.column] = OUTSIDE  # it may return with the other sign
+            self.inverse.row(self.freed, ray)
+        if event.sign > 0:
+            negate(ray, k + 1)
+
+    cdef void retract(self) noexcept nogil:
+        """Undo `release`."""
+        if self.freed < 0:
+            self.tight.remove(self.inverse.size)
+        else:
+            self.support.position[self.support.index[self.freed]] = self.freed
+            self.freed = -1
+
+    cdef double propose(self, Event event) noexcept nogil:
+        """Prepare the exchange for a dual event.
+
+        Returns the pivot relative to the change in it that a unit change in G could make.
+        """
+        cdef Vector ray = self.tight.direction
+        cdef int slot, k = self.inverse.size
+        if event.kind == JOINS:
+            self.gram(event.column, self.tight, self.products)
+            self.inverse.multiply(self.products, False, self.column)
+            put(self.column, k, -1)
+            kernels.dots(rows_of(ray, 0), 1, self.products, padded(self.tight.count), self.pivot)
+        else:
+            slot = self.tight.position[event.column]
+            self.inverse.column(slot, self.column)
+            copy(at(ray, slot), 1, self.pivot)
+        return fabs(self.pivot.hi[0]) / (norm(ray.hi, k + 1) * norm(self.column.hi, k + 1))
+
+    cdef int exchange(self, Event event) except -1 nogil:
+        """Finish the proposed pivot, and update the direction of the coefficients.
+
+        Growing, shrinking and replacing a row or a column are all one rank-one update of the
+        inverse bordered with zeros. It zeroes the row and the column of whatever leaves.
+        """
+        cdef int row = self.freed, k = self.inverse.size
+        cdef int column = self.tight.position[event.column] if event.kind == LEAVES else -1
+        cdef bint bordered = row < 0 or column < 0
+        cdef Vector change
+        self.freed = -1
+        if event.kind == JOINS and row >= 0 and event.column == self.support.index[row]:
+            self.support.assign(row, event.column, event.sign)
+            return 0
+        if bordered:
+            self.inverse.widen()
+        if event.kind == JOINS:
+            self.support.append(event.column, event.sign)
+
+        change = self.inverse.subtract(self.column, self.tight.direction, self.pivot)
+        kernels.dots(rows_of(self.tight.direction, 0), 1, plain(self.tight.target),
+                     padded(self.tight.count), self.pivot)
+        kernels.combine(rows_of(change, 0), 1, self.pivot, padded(self.inverse.size),
+                        self.support.direction)
+
+        if row >= 0:
+            self.support.remove(row)
+        if column >= 0:
+            self.tight.remove(column)
+        if row >= 0 or column >= 0:
+            self.inverse.drop(row if row >= 0 else k, column if column >= 0 else k, bordered)
+        self.updates += 1
+        return 0
+
+    cdef int refactor(self) except -1 nogil:
+        """Invert M afresh, which reorders the tight set. Returns whether M was nonsingular."""
+        cdef int i, swapped, k = self.inverse.size
+        self.inverse.settle()
+        for i in range(k):
+            self.gram(self.tight.index[i], self.support,
+                      at(self.inverse.settled, i * self.inverse.stride))
+            self.spend(1)
+        for i in range(k):
+            swapped = self.inverse.eliminate(i, self.column, self.products, self.pivot)
+            if swapped < 0:
+                return False
+            self.tight.exchange(i, swapped)
+            self.spend(0.5)
+        self.updates = 0
+        return True

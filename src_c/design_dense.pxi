@@ -1,0 +1,125 @@
+# A dense design. Scans read a 16-bit copy; only columns that come near a bound get a float64 one.
+
+cdef double COARSE_NORM = 32767  # the norm of a quantized vector: its products fit 32 bits
+cdef enum:
+    TILE = 32  # columns transposed at a time
+
+
+@cython.final
+cdef class DenseDesign(Design):
+    """The columns of X, centred, weighted and scaled on demand. X is read, never copied whole.
+
+    Call `measure` on every range of columns before use; it fills `means` and `norms`.
+    """
+
+    cdef const double[:, :] X
+    cdef double* root_weights
+    cdef double* shares  # the weights over their sum; zeros without centring
+    cdef readonly object means, norms
+    cdef double[::1] mean, scale
+    cdef double* mean_error  # the part of the mean that float64 cannot hold beside `mean`
+    cdef double* tile
+
+    cdef object storage
+    cdef int16_t* coarse
+    cdef int16_t* coarse_x
+    cdef double coarse_error  # the largest distance of a quantized column from the true one
+    cdef double* exact  # standardized columns, in order of first use
+    cdef int* place  # 1 + a column's place in `exact`, or 0
+    cdef int* places
+    cdef int placed
+
+    def __init__(self, const double[:, :] X, const double[::1] y, const double[::1] root_weights,
+                 bint centre):
+        cdef Py_ssize_t i, n = X.shape[0]
+        cdef int p = X.shape[1]
+        self.reserve(n, p, (n + COARSE_PAD - 1) // COARSE_PAD * COARSE_PAD)
+        self.set_response(y)
+        self.X = X
+        self.root_weights = self.memory.doubles(self.length)
+        self.shares = self.memory.doubles(self.length)
+        memcpy(self.root_weights, &root_weights[0], n * sizeof(double))
+        cdef double total = dot(self.root_weights, self.root_weights, n)
+        for i in range(n):
+            self.shares[i] = centre * root_weights[i] ** 2 / total
+        self.mean = self.means = np.empty(p)
+        self.scale = self.norms = np.empty(p)
+        self.mean_error = self.memory.doubles(p)
+        self.tile = self.memory.doubles(TILE * self.length)
+        self.coarse_x = <int16_t*>self.memory.take(self.length * sizeof(int16_t))
+        self.place, self.places = self.memory.ints(p), self.memory.ints(p + 1)
+
+        # NumPy asks for huge pages, and pages that are never touched cost nothing.
+        cdef uint8_t[::1] block = np.empty(p * self.length * 10 + 64, np.uint8)
+        self.storage = block
+        self.exact = <double*>(&block[0] + (64 - <size_t>&block[0] % 64))
+        self.coarse = <int16_t*>(self.exact + p * self.length)
+
+    def measure(self, int start, int stop):
+        """Find the means, norms and marginal correlations of these columns, and quantize them."""
+        cdef int j, width
+        cdef Py_ssize_t i
+        with nogil:
+            while start < stop:
+                width = min(<int>TILE, stop - start)
+                for i in range(self.rows):
+                    for j in range(width):
+                        self.tile[j * self.length + i] = self.X[i, start + j]
+                for j in range(width):
+                    self.measure_column(start + j, self.tile + j * self.length)
+                start += width
+
+    cdef void measure_column(self, int j, double* x) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double size, error, mean = dot(x, self.shares, self.length)
+        for i in range(self.rows):
+            x[i] -= mean
+        error = dot(x, self.shares, self.length)
+        for i in range(self.rows):
+            x[i] = (x[i] - error) * self.root_weights[i]
+        size = norm(x, self.length)
+        self.mean[j], self.mean_error[j], self.scale[j] = mean, error, size
+        if 0 < size < INFINITY:
+            self.marginal[j] = dot(x, self.response, self.length) / size
+            error = kernels.quantize(x, COARSE_NORM / size, self.length,
+                                     self.coarse + j * self.length)
+            self.coarse_error = max(self.coarse_error, sqrt(error) / COARSE_NORM)
+
+    cdef void standardize(self, int j, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef double mean = self.mean[j], error = self.mean_error[j], size = self.scale[j]
+        for i in range(self.rows):
+            out[i] = self.X[i, j]
+        for i in range(self.rows):
+            out[i] = ((out[i] - mean) - error) * self.root_weights[i] / size
+        clear(plain(out + self.rows), self.length - self.rows)
+
+    cdef inline Rows select(self, const int* index, int count) noexcept nogil:
+        cdef int i, j
+        for i in range(count):
+            j = index[i]
+            if self.place[j] == 0:
+                self.standardize(j, self.exact + self.placed * self.length)
+                self.placed += 1
+                self.place[j] = self.placed
+            self.places[i] = self.place[j] - 1
+        return Rows(self.exact, NULL, self.length, self.places)
+
+    cdef void image(self, const int* index, int count, Vector weights, Vector out) noexcept nogil:
+        clear(out, self.length)
+        kernels.combine(self.select(index, count), count, weights, padded(self.rows), out)
+
+    cdef void correlate(self, const int* index, int count, Vector x, Vector out) noexcept nogil:
+        kernels.dots(self.select(index, count), count, x, padded(self.rows), out)
+
+    cdef double estimate(self, const int* index, int count, double* x, double size,
+                         double* out) noexcept nogil:
+        cdef int i
+        cdef double unit = size / COARSE_NORM ** 2
+        cdef double error = sqrt(
+            kernels.quantize(x, COARSE_NORM / size, self.length, self.coarse_x)
+        ) / COARSE_NORM
+        kernels.coarse_dots(self.coarse, index, count, self.coarse_x, self.length, out)
+        for i in range(count):
+            out[i] *= unit
+        return size * (self.coarse_error + error + self.coarse_error * error)

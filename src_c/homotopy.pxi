@@ -1,0 +1,285 @@
+# The pivot loop: the parametric dual simplex method, with r as the parameter.
+
+cdef enum Status:
+    RUNNING
+    COMPLETE
+    R_MIN
+    MAX_FEATURES
+    MAX_KNOTS
+    UNBOUNDED_DUAL
+    INACCURATE
+
+STATUS_NAMES = (
+    None, "complete", "r_min", "max_features", "max_knots", "infeasible", "inaccurate"
+)
+
+cdef double SINGULAR = 8 * DBL_EPSILON  # a relative pivot that rounding in G alone could explain
+cdef int PATIENCE = 20  # pivots without any movement, before ties are broken at random
+
+
+@cython.final
+cdef class Homotopy:
+    """Follows one path. `start` it, then `run` it as often as needed.
+
+    w and v are zero for an unpenalised column and infinite for an excluded one. Coefficients and
+    multipliers are recorded times their units. `extended` solves in double-double arithmetic.
+    """
+
+    cdef Design design
+    cdef Basis basis
+    cdef Members support, tight
+    cdef Side primal, dual
+    cdef Guard primal_guard, dual_guard
+    cdef Record record
+    cdef bint lasso
+    cdef Status state
+    cdef double end, r_max
+    cdef Py_ssize_t max_features, max_knots
+    cdef Py_ssize_t primal_verified, dual_verified  # knots that have passed an audit
+    cdef Py_ssize_t stalled, motionless
+    cdef readonly Py_ssize_t pivots
+
+    def __init__(self, Design design, w, v, coef_units, dual_units, callback, *,
+                 bint lasso, bint extended):
+        self.design, self.lasso = design, lasso
+        self.basis = Basis(design, w, v, Pulse(callback), extended)
+        self.support, self.tight = self.basis.support, self.basis.tight
+        self.primal, self.dual = Side(self.basis, True), Side(self.basis, False)
+        self.primal_guard = Guard(self.basis, self.primal)
+        self.dual_guard = Guard(self.basis, self.dual)
+        self.record = Record(self.basis, coef_units, dual_units)
+
+    def start(self, double r_min, double r_min_ratio, Py_ssize_t max_features,
+              Py_ssize_t max_knots):
+        """Fit the unpenalised columns and record the first knot."""
+        self.max_features, self.max_knots = max_features, max_knots
+        with nogil:
+            self.state = self.fit_unpenalised()
+            if self.state == RUNNING:
+                self.r_max = self.primal.level = self.first_knot()
+                self.end = max(r_min, r_min_ratio * self.r_max)
+                self.record.append(self.r_max, self.rss(), 0)
+                self.primal_verified = self.dual_verified = 1
+                self.state = self.stop_reason()
+
+    def run(self, double until):
+        """Pivot until the path ends or a knot at or below `until` is verified."""
+        with nogil:
+            while self.state == RUNNING and self.primal.level > until:
+                self.state = self.pivot()
+                if self.primal_guard.failed or self.dual_guard.failed:
+                    self.state = INACCURATE
+            if self.record.count and not (self.primal_guard.failed or self.dual_guard.failed):
+                self.verify()
+
+    @property
+    def status(self):
+        """Why the path ended, or None if it goes on."""
+        return STATUS_NAMES[self.state]
+
+    @property
+    def knots(self):
+        return self.record.count
+
+    @property
+    def r(self):
+        """The last knot."""
+        return self.record.knots[self.record.count - 1].r if self.record.count else INFINITY
+
+    def condition(self):
+        """The largest entry of the basis inverse."""
+        return self.basis.inverse.largest_entry()
+
+    def arrays(self):
+        """The verified part of the record."""
+        return self.record.arrays(min(self.primal_verified, self.dual_verified))
+
+    cdef Status pivot(self) except? INACCURATE nogil:
+        cdef Event blocker, answer
+        cdef Status status
+
+        # Primal step: r falls until a constraint becomes tight or a coefficient reaches zero.
+        status = self.primal_step(&blocker)
+        if status != RUNNING:
+            return status
+
+        # Dual step: u moves along the freed ray until a feature enters or a constraint leaves.
+        self.basis.release(blocker)
+        if self.lasso:
+            answer = blocker
+            if blocker.kind == JOINS and not self.independent(blocker, SINGULAR):
+                answer.kind = NOTHING
+            elif blocker.kind == LEAVES:
+                self.basis.propose(answer)
+        else:
+            self.dual_step(&answer)
+        if answer.kind == NOTHING or self.support.count + (answer.kind == JOINS) - (
+            blocker.kind == LEAVES
+        ) > self.design.max_rank:
+            return self.dead_end(blocker)
+
+        if answer.kind == LEAVES:
+            self.primal_guard.check_leaver(answer.column)
+        self.basis.exchange(answer)
+        return self.keep_moving()
+
+    cdef Status primal_step(self, Event* event) except? INACCURATE nogil:
+        cdef double top = self.record.knots[self.record.count - 1].r
+        cdef double slope = self.tight.cost()
+        cdef int active
+        # Errors matter relative to the r at which the dual objective would vanish.
+        if self.lasso:
+            self.primal.scale = top + self.r_max / 100
+        else:
+            self.primal.scale = top + (self.support.cost() / slope if slope > 0 else 0)
+        self.primal.weigh()
+        self.primal_guard.find(self.end, event)
+        self.primal_guard.approach(self.end, event)
+        self.primal_guard.arrive(event[0])
+        if self.primal_guard.failed:
+            return INACCURATE
+        if self.primal_guard.unaudited == 0:
+            self.primal_verified = self.record.count
+        if event.kind == LEAVES and not self.lasso:
+            self.dual_guard.check_leaver(event.column)
+        if self.primal_guard.travelled == 0 and event.kind != NOTHING:
+            if event.kind == LEAVES:
+                self.record.erase(event.column)
+            return RUNNING
+
+        if self.support.count > self.max_features and self.moving() > self.max_features:
+            return MAX_FEATURES
+        # A step too short to change r in float64 can still move the coefficients a long way.
+        self.primal.level = self.end if event.kind == NOTHING else max(
+            self.end, min(self.primal.level, nextafter(top, 0)))
+        if self.primal.level < top * (1 - 1e-12):
+            self.stalled = 0
+        self.record.append(
+            self.primal.level, self.rss(),
+            self.primal_guard.travelled ** 2 * self.design.squared_norm(
+                self.support.index, self.support.count, self.support.direction.hi,
+                self.primal.image.hi, False),
+        )
+        return self.stop_reason()
+
+    cdef int dual_step(self, Event* event) except -1 nogil:
+        self.dual_guard.find(0, event)
+        while (event.kind != NOTHING and not self.dual.resolving and self.dual_guard.weak(event[0])
+               and not self.basis.propose(event[0]) > SINGULAR):
+            self.dual.floor = 2 * event.rate
+            event[0] = self.dual_guard.test(0)
+        if event.kind != NOTHING:
+            self.dual_guard.approach(0, event)
+        if event.kind != NOTHING:
+            self.dual_guard.arrive(event[0])
+            self.basis.propose(event[0])
+            if self.dual_guard.unaudited == 0 and not self.dual_guard.failed:
+                self.dual_verified = self.record.count
+        return 0
+
+    cdef int independent(self, Event event, double least_pivot) except -1 nogil:
+        """Propose that a released column also enter the support; say whether it adds a dimension."""
+        cdef double pivot = self.basis.propose(event)
+        if pivot > WEAK_RATE:
+            return True
+        self.dual.aim()
+        self.dual_guard.refine()
+        return self.basis.propose(event) > (
+            (4 * SINGULAR) ** 2 * self.tight.count if self.dual.resolving else least_pivot)
+
+    cdef Status dead_end(self, Event blocker) noexcept nogil:
+        """No dual step answers the event: the problem is infeasible, or else that is rounding."""
+        cdef double violation = blocker.rate * self.primal.level
+        self.basis.retract()
+        if blocker.kind == LEAVES:
+            return INACCURATE
+        if 2 * violation > FAIL_ROUNDING * self.primal.size + self.primal.allowance(blocker.column):
+            return UNBOUNDED_DUAL
+        self.primal.leeway = 1.5 * max(violation, self.primal.leeway)
+        self.stalled += 1
+        return RUNNING if self.stalled < self.longest_stall() else INACCURATE
+
+    cdef inline Py_ssize_t longest_stall(self) noexcept nogil:
+        return 1000 + 100 * <Py_ssize_t>self.design.max_rank
+
+    cdef Status keep_moving(self) except? INACCURATE nogil:
+        """Only pivots that move neither side can cycle, and random choices break any cycle."""
+        self.pivots += 1
+        self.stalled += 1
+        self.motionless += 1
+        if self.primal_guard.travelled > 0 or self.dual_guard.travelled > 0:
+            self.motionless = 0
+        self.primal.shuffle = self.pivots if self.motionless > PATIENCE else 0
+        self.dual.shuffle = self.primal.shuffle
+        self.basis.spend(4)
+        self.basis.pulse.spend(self.primal.screen.work + self.dual.screen.work)
+        self.primal.screen.work = self.dual.screen.work = 0
+        return RUNNING if self.stalled < self.longest_stall() else INACCURATE
+
+    cdef Status stop_reason(self) noexcept nogil:
+        if self.primal.level == 0:
+            return COMPLETE
+        if self.primal.level <= self.end:
+            return R_MIN
+        return MAX_KNOTS if self.record.count >= self.max_knots else RUNNING
+
+    cdef int moving(self) noexcept nogil:
+        """The number of nonzero coefficients inside the segment just travelled."""
+        cdef int i, count = 0
+        for i in range(self.support.count):
+            count += self.support.value[i] != 0 or (
+                self.primal_guard.travelled * fabs(self.support.direction.hi[i]) > self.primal.tie)
+        return count
+
+    cdef inline double rss(self) noexcept nogil:
+        return self.design.squared_norm(
+            self.support.index, self.support.count, self.support.value, self.primal.point, True)
+
+    cdef void verify(self) noexcept nogil:
+        self.primal_guard.audit()
+        if not self.lasso:
+            self.dual_guard.audit()
+        if self.primal_guard.failed or self.dual_guard.failed:
+            self.state = INACCURATE
+        else:
+            self.primal_verified = self.dual_verified = self.record.count
+
+    cdef Status fit_unpenalised(self) except? INACCURATE nogil:
+        """Start from a basis of independent unpenalised columns, at their least-squares fit."""
+        cdef Event event = Event(JOINS, 0, 1, 0, 0, 0)
+        cdef double correlation, tolerance
+        cdef int j
+        for j in range(self.design.columns):
+            if self.tight.bound[j] == 0 and self.tight.count < self.design.max_rank:
+                event.column = j
+                self.basis.release(event)
+                if self.independent(event, SINGULAR if self.basis.extended else 1e-10):
+                    self.basis.exchange(event)
+                else:
+                    self.basis.retract()
+                self.basis.spend(4)
+        if self.tight.count:
+            self.primal_guard.misfit(self.primal.point)
+            self.primal_guard.polish(6)
+            self.primal_guard.audit()
+        if self.primal_guard.failed or self.dual_guard.failed:
+            return INACCURATE
+        tolerance = FAIL_ROUNDING * self.primal.size + TIE_SHARE * self.design.response_size
+        for j in range(self.design.columns):
+            if self.tight.bound[j] == 0:
+                self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
+                if not fabs(correlation) <= tolerance:
+                    return UNBOUNDED_DUAL
+        return RUNNING
+
+    cdef double first_knot(self) noexcept nogil:
+        cdef double correlation, r = 0
+        cdef int j
+        for j in range(self.design.columns):
+            if 0 < self.tight.bound[j] < INFINITY:
+                correlation = self.design.marginal[j]
+                if self.tight.count:
+                    self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
+                if fabs(correlation) > self.primal.tie:
+                    r = max(r, fabs(correlation) / self.tight.bound[j])
+        return r

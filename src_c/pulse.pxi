@@ -1,0 +1,25 @@
+# The way out of a long computation: Ctrl-C, progress and cancellation.
+
+from cpython.exc cimport PyErr_CheckSignals
+
+cdef double WORK_PER_BEAT = 1e8  # multiply-adds: a few hundredths of a second
+
+
+@cython.final
+cdef class Pulse:
+    """Calls back into Python after each slice of work. An exception there ends the run."""
+
+    cdef object callback
+    cdef double work
+
+    def __init__(self, callback):
+        self.callback = callback
+
+    cdef inline int spend(self, double work) except -1 nogil:
+        self.work += work
+        if self.work > WORK_PER_BEAT:
+            self.work = 0
+            with gil:
+                PyErr_CheckSignals()
+                self.callback()
+        return 0

@@ -1,0 +1,240 @@
+# One side of the linear program: a point that moves along a direction until something blocks it.
+#
+#            values   point         constraints                      level
+#   primal   theta    y - Z theta   |z_i'point| <= v_i level         r, falling at unit speed
+#   dual     u        -Z u          |z_j'point| <= w_j level         1
+#
+# The two differ in nothing else, so they share this ratio test.
+
+# A tolerance is a multiple of the rounding in a correlation plus a share of the bound.
+cdef double TIE_ROUNDING = 4 * DBL_EPSILON, TIE_SHARE = 1e-12  # slacks this small are ties
+cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10  # errors beyond end the run
+cdef double RATE_ROUNDING = 8 * DBL_EPSILON  # rates this small, for the direction's size, are zero
+cdef double UNBOUNDED = 1e300
+
+
+@cython.final
+cdef class Side:
+    cdef Memory memory
+    cdef Design design
+    cdef Members own, other
+    cdef Screen screen
+    cdef bint primal
+    cdef bint resolving  # images are exact to rounding, however large the values behind them
+    cdef double level
+    cdef double scale  # a bound times this is what errors in its constraint are relative to
+    cdef double least_bound
+    cdef double* point
+    cdef Vector image  # of the direction
+    cdef double size, speed  # l1 norms of the values (with y's size) and of the direction
+    cdef double tie, floor  # slacks and rates up to these are zero
+    cdef double leeway  # extra slack for constraints that depend on the tight ones
+    cdef double stride  # how far point / level is likely to move in a step
+    cdef uint64_t shuffle  # nonzero: the state of the generator that breaks ties at random
+    cdef double* trial
+    cdef double* slacks
+    cdef double* rates
+    cdef double* signs
+
+    def __init__(self, Basis basis, bint primal):
+        cdef int j
+        self.memory = Memory()
+        self.design, self.primal = basis.design, primal
+        self.resolving = basis.extended and self.design.euclidean
+        self.own = basis.support if primal else basis.tight
+        self.other = basis.tight if primal else basis.support
+        self.screen = Screen(self.design, self.other)
+        self.point = self.memory.doubles(self.design.length)
+        self.trial = self.memory.doubles(self.design.length)
+        self.image = self.memory.vector(self.design.length, basis.extended)
+        self.slacks = self.memory.doubles(self.design.columns)
+        self.rates = self.memory.doubles(self.design.columns)
+        self.signs = self.memory.doubles(self.design.columns)
+        self.level = self.scale = not primal
+        self.least_bound = INFINITY
+        for j in range(self.design.columns):
+            if 0 < self.other.bound[j] < self.least_bound:
+                self.least_bound = self.other.bound[j]
+        if self.least_bound == INFINITY:
+            self.least_bound = 1
+        if primal:
+            copy(plain(self.design.response), self.design.length, plain(self.point))
+        self.weigh()
+
+    cdef void weigh(self) noexcept nogil:
+        """Bring the size and the tie tolerance up to date with the values."""
+        cdef double base = self.design.response_size if self.primal else 0
+        self.size = base + l1_norm(self.own.value, self.own.count)
+        self.tie = TIE_SHARE * self.least_bound * self.scale + TIE_ROUNDING * (
+            base + norm(self.point, self.design.length) if self.resolving else self.size
+        )
+
+    cdef void aim(self) noexcept nogil:
+        """Bring the image, the speed and the floor up to date with the direction."""
+        cdef double extent
+        self.design.image(self.own.index, self.own.count, self.own.direction, self.image)
+        self.speed = l1_norm(self.own.direction.hi, self.own.count)
+        self.floor = RATE_ROUNDING * self.speed
+        if self.resolving:
+            extent = norm(self.image.hi, self.design.length)
+            if extent > self.floor:
+                self.floor = RATE_ROUNDING * extent
+
+    cdef inline double allowance(self, int column) noexcept nogil:
+        """The error that a column's constraint may carry, beyond rounding."""
+        return FAIL_SHARE * max(self.other.bound[column], self.least_bound) * self.scale
+
+    cdef Event ratio_test(self, double limit) noexcept nogil:
+        """Find what blocks first, by Harris's rule: among near ties, take the largest rate."""
+        cdef Event event = Event(NOTHING, -1, 0, limit, 0, 0)
+        cdef double reach = self.values_reach(limit)
+        cdef double stride = 3 * self.stride, drift = self.drift(), trial
+        cdef int count
+        while True:
+            trial = min(reach, self.step_for(stride, drift))
+            count = self.violators(trial)
+            reach = self.constraints_reach(count, reach)
+            if not reach > trial:
+                break
+            stride *= 4
+        if reach < limit:
+            self.choose(&event, count, reach)
+            if self.design.euclidean and event.step < UNBOUNDED:
+                self.learn(drift * event.step / (self.level - self.primal * event.step))
+        event.excess = self.excess(count, event.step)
+        return event
+
+    cdef double values_reach(self, double reach) noexcept nogil:
+        """The longest step, up to `reach`, that keeps all values' signs to within a tie."""
+        cdef const double* sign = self.own.sign
+        cdef const double* value = self.own.value
+        cdef const double* direction = self.own.direction.hi
+        cdef double rate, slack, floor = self.floor, tie = self.tie
+        cdef int i
+        for i in range(self.own.count):
+            rate, slack = -sign[i] * direction[i] - floor, sign[i] * value[i] + tie
+            if rate * reach > slack and rate > 0:
+                reach = max(slack, 0) / rate
+        return reach
+
+    cdef double constraints_reach(self, int count, double reach) noexcept nogil:
+        cdef double rate, slack
+        cdef int i
+        for i in range(count):
+            rate, slack = self.rates[i] - self.floor, self.slacks[i] + self.tie + self.leeway
+            if rate * reach > slack and rate > 0:
+                reach = max(slack, 0) / rate
+        return reach
+
+    cdef double drift(self) noexcept nogil:
+        """The speed of point / level, per unit of step / (the level after the step)."""
+        if not self.design.euclidean:
+            return 0
+        copy(self.image, self.design.length, plain(self.trial))
+        if self.primal:
+            add_multiple(plain(self.point), -1 / self.level, self.design.length, plain(self.trial))
+        return norm(self.trial, self.design.length)
+
+    cdef inline double step_for(self, double stride, double drift) noexcept nogil:
+        """The step that moves point / level by `stride`, or any step once that is very far."""
+        if not (drift > 0 and 0 < stride < 1e4 * self.stride):
+            return UNBOUNDED
+        return self.level * stride / (drift + self.primal * stride)
+
+    cdef inline void learn(self, double moved) noexcept nogil:
+        if 0 < moved < INFINITY:
+            self.stride += (min(moved, 100 * self.stride) - self.stride) / 4
+            if self.stride == 0:
+                self.stride = moved
+
+    cdef int violators(self, double step) noexcept nogil:
+        """List the constraints that a step would violate, with signs, slacks and rates now.
+
+        Those that hold at both ends of a step hold all along it.
+        """
+        cdef const double* bound = &self.other.bound[0]
+        cdef int* columns = self.screen.suspects
+        cdef double end, sign, level = self.level - self.primal * step
+        cdef int i, j, kept = 0, count = self.suspects(step, level)
+        self.design.correlate(columns, count, plain(self.point), plain(self.slacks))
+        self.design.correlate(columns, count, self.image, plain(self.rates))
+        for i in range(count):
+            j, end = columns[i], self.slacks[i] - step * self.rates[i]
+            if fabs(end) > bound[j] * level:
+                sign = copysign(1, end)
+                columns[kept], self.signs[kept] = j, sign
+                self.slacks[kept] = bound[j] * self.level - sign * self.slacks[i]
+                self.rates[kept] = self.primal * bound[j] - sign * self.rates[i]
+                kept += 1
+        return kept
+
+    cdef int suspects(self, double step, double level) noexcept nogil:
+        cdef Py_ssize_t length = self.design.length
+        cdef double factor = 1 / level if level > 0 else 1
+        if not self.design.euclidean or step >= UNBOUNDED:
+            return self.screen.outsiders(0)
+        clear(plain(self.trial), length)
+        add_multiple(plain(self.point), factor, length, plain(self.trial))
+        add_multiple(self.image, -step * factor, length, plain(self.trial))
+        if level > 0:
+            return self.screen.query(self.trial)
+        if norm(self.trial, length) <= self.tie + step * self.floor:
+            return 0
+        return self.screen.outsiders(0)
+
+    cdef void choose(self, Event* event, int count, double reach) noexcept nogil:
+        """Pick among all that reach zero slack within `reach`."""
+        cdef const double* sign = self.own.sign
+        cdef const double* value = self.own.value
+        cdef const double* direction = self.own.direction.hi
+        cdef double best = 0
+        cdef int i
+        reach *= 1 + 4 * DBL_EPSILON
+        for i in range(self.own.count):
+            if sign[i] * (value[i] + reach * direction[i]) <= 0:
+                self.consider(event, &best, Event(LEAVES, self.own.index[i], sign[i],
+                                                  sign[i] * value[i], -sign[i] * direction[i], 0))
+        for i in range(count):
+            if self.slacks[i] <= reach * self.rates[i]:
+                self.consider(event, &best, Event(JOINS, self.screen.suspects[i],
+                                                  self.other.polarity * self.signs[i],
+                                                  self.slacks[i], self.rates[i], 0))
+
+    cdef void consider(self, Event* event, double* best, Event rival) noexcept nogil:
+        """Let a rival, whose `step` holds its slack, replace the event if it scores higher."""
+        cdef double score = rival.rate
+        if self.shuffle:
+            self.shuffle = self.shuffle * 6364136223846793005ULL + 1442695040888963407ULL | 1
+            score *= (((self.shuffle >> 40) + 1) / 16777216.0) ** 3
+        if rival.rate > self.floor and score > best[0]:
+            rival.step = min(rival.step / rival.rate, event.step if event.kind == NOTHING
+                             else UNBOUNDED) if rival.step > self.tie else 0
+            event[0], best[0] = rival, score
+
+    cdef double excess(self, int count, double step) noexcept nogil:
+        """The worst violation that the step leaves among the violators, net of its allowance."""
+        cdef double worst = 0
+        cdef int i
+        for i in range(count):
+            worst = max(worst, step * self.rates[i] - self.slacks[i]
+                        - self.allowance(self.screen.suspects[i]))
+        return worst
+
+    cdef double move(self, double step) noexcept nogil:
+        """Take a step. Values that end within a tie of zero, or past it, become exactly zero.
+
+        Returns the l1 norm of what was zeroed.
+        """
+        cdef const double* sign = self.own.sign
+        cdef double* value = self.own.value
+        cdef double zeroed = 0, tie = self.tie
+        cdef int i
+        add_multiple(self.own.direction, step, self.own.count, plain(value))
+        add_multiple(self.image, -step, self.design.length, plain(self.point))
+        self.level -= self.primal * step
+        for i in range(self.own.count):
+            if sign[i] * value[i] <= tie and sign[i] != 0:
+                zeroed += fabs(value[i])
+                value[i] = 0
+        self.weigh()
+        return zeroed

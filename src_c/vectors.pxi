@@ -1,0 +1,190 @@
+# Padded vectors of doubles or double-doubles, and the C kernels that work on them.
+
+cimport cython
+from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, copysign, fabs, fma, nextafter, sqrt
+from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+cdef extern from "kernels.h" nogil:
+    enum:
+        PAD
+        COARSE_PAD
+
+    ctypedef struct Vector:
+        double* hi
+        double* lo
+
+    ctypedef struct Rows:
+        const double* hi
+        const double* lo
+        Py_ssize_t stride
+        const int* index
+
+    ctypedef struct Kernels:
+        const char* name
+        void (*dots)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
+        void (*combine)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
+        void (*coarse_dots)(
+            const int16_t*, const int*, int, const int16_t*, Py_ssize_t, double*
+        ) noexcept nogil
+        double (*quantize)(const double*, double, Py_ssize_t, int16_t*) noexcept nogil
+        double (*sum_abs)(const double*, Py_ssize_t) noexcept nogil
+        double (*squared_distance)(const double*, const double*, Py_ssize_t) noexcept nogil
+        void (*sparse_dot)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
+        void (*sparse_add)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
+
+    const Kernels* supported_kernels(int rank)
+
+cdef const Kernels* kernels = supported_kernels(0)
+
+
+def kernel_builds() -> list[str]:
+    """Name the builds of the vector kernels that this processor runs, fastest first."""
+    names = []
+    while supported_kernels(len(names)) != NULL:
+        names.append(supported_kernels(len(names)).name.decode())
+    return names
+
+
+def use_kernels(name: str) -> None:
+    """Switch the whole process to one build of the kernels, for tests and benchmarks."""
+    global kernels
+    kernels = supported_kernels(kernel_builds().index(name))
+
+
+@cython.final
+cdef class Memory:
+    """Zeroed, cache-aligned blocks that are freed together."""
+
+    cdef void* newest  # each block starts with a pointer to the one before
+
+    cdef void* take(self, Py_ssize_t size) except NULL:
+        cdef void** block = <void**>PyMem_RawCalloc(size + 64, 1)
+        if block == NULL:
+            raise MemoryError(f"cannot allocate {size:,} bytes")
+        block[0] = self.newest
+        self.newest = block
+        return <char*>block + (64 - <size_t>block % 64)
+
+    cdef double* doubles(self, Py_ssize_t count) except NULL:
+        return <double*>self.take(padded(count) * sizeof(double))
+
+    cdef int* ints(self, Py_ssize_t count) except NULL:
+        return <int*>self.take(count * sizeof(int))
+
+    cdef Vector vector(self, Py_ssize_t count, bint extended) except *:
+        cdef Vector vector = plain(self.doubles(count))
+        if extended:
+            vector.lo = self.doubles(count)
+        return vector
+
+    def __dealloc__(self):
+        cdef void* block
+        while self.newest != NULL:
+            block = self.newest
+            self.newest = (<void**>block)[0]
+            PyMem_RawFree(block)
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
+    return (count + PAD - 1) // PAD * PAD
+
+
+cdef inline Vector plain(const double* x) noexcept nogil:
+    return Vector(<double*>x, NULL)
+
+
+cdef inline Vector at(Vector x, Py_ssize_t offset) noexcept nogil:
+    x.hi += offset
+    if x.lo != NULL:
+        x.lo += offset
+    return x
+
+
+cdef inline Rows rows_of(Vector x, Py_ssize_t stride) noexcept nogil:
+    return Rows(x.hi, x.lo, stride, NULL)
+
+
+cdef inline void put(Vector x, Py_ssize_t i, double value) noexcept nogil:
+    x.hi[i] = value
+    if x.lo != NULL:
+        x.lo[i] = 0
+
+
+cdef inline void clear(Vector x, Py_ssize_t count) noexcept nogil:
+    memset(x.hi, 0, count * sizeof(double))
+    if x.lo != NULL:
+        memset(x.lo, 0, count * sizeof(double))
+
+
+cdef inline void copy(Vector source, Py_ssize_t count, Vector out) noexcept nogil:
+    memcpy(out.hi, source.hi, count * sizeof(double))
+    if out.lo != NULL:
+        memcpy(out.lo, source.lo, count * sizeof(double))
+
+
+cdef inline void gather(Vector source, Py_ssize_t step, int count, Vector out) noexcept nogil:
+    """out[i] = source[i * step]."""
+    cdef int i
+    for i in range(count):
+        out.hi[i] = source.hi[i * step]
+    if out.lo != NULL:
+        for i in range(count):
+            out.lo[i] = source.lo[i * step]
+
+
+cdef inline void swap(Vector x, Vector y, Py_ssize_t step, int count) noexcept nogil:
+    """Exchange x[i * step] and y[i * step]."""
+    cdef int i
+    for i in range(count):
+        x.hi[i * step], y.hi[i * step] = y.hi[i * step], x.hi[i * step]
+    if x.lo != NULL:
+        for i in range(count):
+            x.lo[i * step], y.lo[i * step] = y.lo[i * step], x.lo[i * step]
+
+
+cdef inline void clear_every(Vector x, Py_ssize_t step, int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        put(x, i * step, 0)
+
+
+cdef inline void negate(Vector x, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        x.hi[i] = -x.hi[i]
+    if x.lo != NULL:
+        for i in range(count):
+            x.lo[i] = -x.lo[i]
+
+
+cdef inline void invert(Vector x) noexcept nogil:
+    """Replace x[0] by its reciprocal."""
+    cdef double guess = 1 / x.hi[0]
+    if x.lo != NULL:
+        x.lo[0] = guess * (fma(-x.hi[0], guess, 1) - x.lo[0] * guess)
+    x.hi[0] = guess
+
+
+cdef inline void add_multiple(
+    Vector x, double factor, Py_ssize_t count, Vector out
+) noexcept nogil:
+    kernels.combine(rows_of(x, 0), 1, plain(&factor), padded(count), out)
+
+
+cdef inline double dot(const double* x, const double* y, Py_ssize_t count) noexcept nogil:
+    cdef double result
+    kernels.dots(rows_of(plain(x), 0), 1, plain(y), padded(count), plain(&result))
+    return result
+
+
+cdef inline double norm(const double* x, Py_ssize_t count) noexcept nogil:
+    return sqrt(dot(x, x, count))
+
+
+cdef inline double l1_norm(const double* x, Py_ssize_t count) noexcept nogil:
+    return kernels.sum_abs(x, padded(count))
