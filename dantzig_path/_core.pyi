@@ -49,7 +49,7 @@ class Homotopy:
         callback: Callable[[], None],
         *,
         lasso: bool,
-        extended: bool,
+        effort: int,
     ) -> None: ...
     def start(
         self, r_min: float, r_min_ratio: float, max_features: int, max_knots: int

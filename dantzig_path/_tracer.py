@@ -14,6 +14,7 @@ from ._types import Floats
 # Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
 # still hold.
 GRAM_CONDITION_LIMIT = 1e6
+GREATEST_EFFORT = 2  # see _core.Homotopy
 
 
 class AccuracyWarning(RuntimeWarning):
@@ -54,7 +55,7 @@ class Tracer:
     ) -> None:
         self.problem, self._options = problem, options
         self._penalty_factor, self._sample_weight = penalty_factor, sample_weight
-        self._extended = False
+        self._effort = 0
         self._heartbeat = _Heartbeat()
         self._core: _core.Homotopy | None = None
         self._longest: Path | None = None  # the best of the attempts that were given up
@@ -92,7 +93,7 @@ class Tracer:
                 dual_units,
                 self._heartbeat,
                 lasso=options.lasso,
-                extended=self._extended,
+                effort=self._effort,
             )
         self._heartbeat.watched = None if progress is None else (self._core, progress)
         try:
@@ -116,13 +117,13 @@ class Tracer:
             path = self._path(core, Status.INACCURATE)
             if self._longest is None or path.r[-1] < self._longest.r[-1]:
                 self._longest = path
-        if self._extended:
+        if self._effort == GREATEST_EFFORT:
             return False
         self._core = None
         if self.problem.sturdier is not None:
             self.problem = self.problem.sturdier()
         else:
-            self._extended = True
+            self._effort += 1
         return True
 
     def _give_up(self, core: _core.Homotopy) -> Path:

@@ -1,11 +1,10 @@
 # Keeps a side accurate: cheap checks at every step, and refinement when they ask for it.
 
-cdef double STEP_SHARE = 2e-12  # of the least bound: the error that one step may add
+cdef double STEP_SHARE = 1e-11  # of the least bound: the error that one step may add
 cdef double WEAK_RATE = 1e-7  # of the speed: an event this slow is confirmed before it is believed
 cdef double DEEPEST_FALL = 1e-3  # r falls by at most this factor at once, or r - step cancels
-cdef enum:
-    SAMPLES = 4
-    AUDIT_PERIOD = 48
+cdef double SHRINKAGE = 4  # values that shrink by this factor carry too much rounding from before
+cdef int AUDIT_PERIOD = 100  # steps
 
 
 @cython.final
@@ -22,9 +21,10 @@ cdef class Guard:
     cdef double error  # in the rates of the other side's members
     cdef double greatest_bound
     cdef double travelled  # by all parts of the current step
-    cdef double slipped  # values zeroed since the last audit
+    cdef double slipped  # values zeroed since the last audit, which the point does not show
+    cdef double drift  # the error in the members' equations at the last event
     cdef double peak_size  # since the last audit
-    cdef int unaudited, refinements, cursor
+    cdef int unaudited, refinements
     cdef Vector residual, correction, scratch_image
     cdef double* saved_point
     cdef double* saved_value
@@ -48,9 +48,11 @@ cdef class Guard:
         self.side.aim()
         self.refined = False
         self.travelled = 0
-        self.sample_error()
         if self.basis.extended:
             self.refine()
+        else:
+            self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
+            self.side.floor += 2 * self.error
         event[0] = self.test(end)
         if not self.refined and self.doubtful(event[0]):
             self.refine()
@@ -77,30 +79,41 @@ cdef class Guard:
         return self.side.primal and event.step > (1 - DEEPEST_FALL) * self.side.level
 
     cdef int approach(self, double end, Event* event) except -1 nogil:
-        """If an audit is due, go part of the way to the event, hold it, and look again.
+        """While an audit is due, go part of the way to the event, hold it, and look again.
 
         Between two events every slack has room for a correction; at an event some have none.
         """
-        cdef bint deep = self.deep(event[0])
         cdef bint last = self.side.primal and event.kind == NOTHING
+        cdef double step = self.safe_step(event[0])
         self.unaudited += 1
-        if event.step == 0 or not (deep or last or self.due() and not self.weak(event[0])):
-            return 0
-        while True:
-            self.move((1 - DEEPEST_FALL) * self.side.level if deep else event.step / 2)
-            self.correct(thorough=deep or last)
+        if step == event.step and (last or self.due() and not self.weak(event[0])):
+            step /= 2
+        while step < event.step and not self.failed:
+            self.move(step)
+            self.correct(thorough=last or 2 * step != event.step)
             event[0] = self.test(end)
-            deep = self.deep(event[0])
-            if self.failed or not (
-                deep and self.side.level * self.greatest_bound > self.design.response_size
-            ):
-                return 0
+            step = self.safe_step(event[0])
+        return 0
+
+    cdef double safe_step(self, Event event) noexcept nogil:
+        """How far to go towards the event before rounding would swamp what is left."""
+        cdef double size = self.side.size
+        cdef double loss = -dot(self.own.sign, self.own.direction.hi, self.own.count)
+        if event.step >= UNBOUNDED:
+            return event.step
+        if loss * event.step > (1 - 1 / SHRINKAGE) * size:
+            return (1 - 1 / SHRINKAGE) * size / loss
+        if self.deep(event) and (self.travelled == 0 or (
+            self.side.level * self.greatest_bound > self.design.response_size
+        )):
+            return (1 - DEEPEST_FALL) * self.side.level
+        return event.step
 
     cdef inline bint due(self) noexcept nogil:
         return (
             self.unaudited > AUDIT_PERIOD
-            or self.slipped > 16 * self.side.tie
-            or self.peak_size > 4 * self.side.size
+            or self.peak_size > SHRINKAGE / 2 * self.side.size
+            or self.drift > self.side.least_tolerance() / 8
         )
 
     cdef void arrive(self, Event event) noexcept nogil:
@@ -111,10 +124,13 @@ cdef class Guard:
             slot = self.own.position[event.column]
             self.slipped += fabs(self.own.value[slot])
             self.own.value[slot] = 0
+        self.drift = self.slipped + self.other.discrepancy(self.side.point, self.side.level)
         if not event.excess <= FAIL_ROUNDING * self.side.size < INFINITY:
             self.failed = True
-        elif self.due() and (self.unaudited > 2 * AUDIT_PERIOD or self.unaudited <= AUDIT_PERIOD):
-            self.audit()
+        elif (self.unaudited > 2 * AUDIT_PERIOD or self.peak_size > SHRINKAGE * self.side.size
+              or not self.drift <= self.side.least_tolerance() / 2):
+            self.failed |= not self.audit() <= 1
+            self.drift = INFINITY  # correct at the first chance
 
     cdef inline void move(self, double step) noexcept nogil:
         self.slipped += self.side.move(step)
@@ -127,21 +143,6 @@ cdef class Guard:
         if self.side.primal:
             return self.other.target[slot]
         return -self.other.sign[slot] if slot == self.basis.freed else 0
-
-    cdef void sample_error(self) noexcept nogil:
-        """Estimate the error in the rates from a few members, in rotation."""
-        cdef int[SAMPLES] slots, columns
-        cdef double[SAMPLES] rates
-        cdef int i, count = min(SAMPLES, self.basis.inverse.size)
-        for i in range(count):
-            self.cursor = self.cursor + 1 if self.cursor + 1 < self.basis.inverse.size else 0
-            slots[i], columns[i] = self.cursor, self.other.index[self.cursor]
-        if count > 0:
-            self.design.correlate(columns, count, self.side.image, plain(rates))
-        self.error = 0
-        for i in range(count):
-            self.error = max(self.error, fabs(self.wanted_rate(slots[i]) - rates[i]))
-        self.side.floor += 8 * self.error
 
     cdef void measure_error(self) noexcept nogil:
         """Put the errors in all members' rates into `residual`, and the worst into `error`."""
@@ -172,6 +173,7 @@ cdef class Guard:
         return 0
 
     cdef int converge(self) except -1 nogil:
+        """Iterative refinement. Its first round can make the residual larger."""
         cdef double before, precision = DBL_EPSILON ** 1.75 if self.basis.extended else DBL_EPSILON
         cdef int attempt
         self.measure_error()
@@ -184,7 +186,7 @@ cdef class Guard:
             self.side.aim()
             self.measure_error()
             self.basis.spend(2)
-            if self.error <= precision * self.side.speed or not self.error < before / 4:
+            if self.error <= precision * self.side.speed or attempt and not self.error < before / 4:
                 break
         return self.error <= 2 * self.side.floor or self.error <= 4 * precision * self.side.speed
 
@@ -212,22 +214,18 @@ cdef class Guard:
                 worst = max(worst, share) if share == share else INFINITY
         return worst
 
-    cdef void check_leaver(self, int column) noexcept nogil:
-        """Check a member of the other side for the last time."""
-        cdef double correlation
-        self.design.correlate(&column, 1, plain(self.side.point), plain(&correlation))
-        correlation -= self.other.target[self.other.position[column]] * self.side.level
-        if not fabs(correlation) <= FAIL_ROUNDING * self.side.size + self.side.allowance(column):
-            self.failed = True
-
     cdef double audit(self) noexcept nogil:
-        """Recompute the point from the values, into `saved_point`, and return its misfit."""
+        """Recompute the point from the values, into `saved_point`, and return its misfit.
+
+        Rounding from when the values were larger is excused here, but must then be corrected.
+        """
         cdef double worst
         self.recompute(self.saved_point)
         worst = self.misfit(self.saved_point)
-        if not worst <= 1:
+        if not (worst <= 1 or worst * self.side.size <= self.peak_size):
             self.failed = True
         self.unaudited, self.slipped, self.peak_size = 0, 0, self.side.size
+        self.drift = 0
         return worst
 
     cdef void polish(self, int rounds) noexcept nogil:
@@ -245,25 +243,28 @@ cdef class Guard:
     cdef void correct(self, bint thorough) noexcept nogil:
         """Audit the point and cancel its errors, unless that would break another constraint."""
         cdef Py_ssize_t length = self.design.length, count = self.own.count
-        cdef double worst = self.audit()
-        if self.side.resolving and worst < 0.25:  # the rounded values would blur the point
+        cdef double left, worst = self.audit()
+        if self.side.sharp and worst < 0.25:  # the rounded values would blur the point
             worst = self.misfit(self.side.point)
             copy(plain(self.side.point), length, plain(self.saved_point))
         copy(plain(self.saved_point), length, plain(self.side.point))
-        if self.failed or worst < 1e-3 and not thorough:
+        if self.failed or worst < 0.01 and not thorough:
             return
         copy(plain(self.own.value), count, plain(self.saved_value))
         self.polish(2 if thorough else 1)
-        if not (self.misfit(self.side.point) <= max(worst, 0.05) and self.feasible(worst)):
+        left = self.misfit(self.side.point)
+        if not (left <= max(worst, 0.05) and self.feasible(min(worst, 0.5))):
             copy(plain(self.saved_value), count, plain(self.own.value))
             copy(plain(self.saved_point), length, plain(self.side.point))
             self.side.weigh()
+            left = worst
+        self.failed = not left <= 1
 
     cdef bint feasible(self, double share) noexcept nogil:
         """Whether all signs and constraints hold, to a few ties or this share of failure."""
         cdef int i
-        cdef double slack = -4 * self.side.tie - self.side.leeway - share * (
-            FAIL_ROUNDING * self.side.size + FAIL_SHARE * self.side.least_bound * self.side.scale)
+        cdef double slack = -(
+            4 * self.side.tie + self.side.leeway + share * self.side.least_tolerance())
         for i in range(self.own.count):
             if not self.own.sign[i] * self.own.value[i] >= slack:
                 return False

@@ -1,10 +1,6 @@
 # The simplex basis. `support` is A with signs s and coefficients theta; `tight` is E with signs z
 # and multipliers u; the inverse is that of M = G[E, A], with a row per member of the support.
 
-cdef enum:
-    OUTSIDE = -1  # the position of a column that may become a member
-    EXCLUDED = -2  # and of one that may not
-
 cdef enum Kind:
     NOTHING  # the step reached its limit
     JOINS  # the constraint of a column becomes tight, and the column joins the other side
@@ -20,64 +16,6 @@ cdef struct Event:
 
 
 @cython.final
-cdef class Members:
-    """One of the two sets, in slots. Every array is zero past `count`."""
-
-    cdef Memory memory
-    cdef int count
-    cdef int* index
-    cdef int* position  # the slot of each column, OUTSIDE or EXCLUDED
-    cdef double* sign  # 0 for an unpenalised column, whose value is free
-    cdef double* value
-    cdef Vector direction
-    # A member's correlation with the other side's point stays at target times that side's level.
-    cdef double* target
-    cdef const double[::1] bound
-    cdef double polarity
-
-    def __init__(self, const double[::1] bound, double polarity, int capacity, bint extended):
-        cdef int j
-        self.memory = Memory()
-        self.bound, self.polarity = bound, polarity
-        self.index, self.position = self.memory.ints(capacity), self.memory.ints(bound.shape[0])
-        self.sign, self.value = self.memory.doubles(capacity), self.memory.doubles(capacity)
-        self.target = self.memory.doubles(capacity)
-        self.direction = self.memory.vector(capacity, extended)
-        for j in range(bound.shape[0]):
-            self.position[j] = OUTSIDE if bound[j] < INFINITY else EXCLUDED
-
-    cdef void assign(self, int slot, int column, double sign) noexcept nogil:
-        self.index[slot], self.position[column] = column, slot
-        self.sign[slot] = sign if self.bound[column] > 0 else 0
-        self.target[slot] = self.polarity * sign * self.bound[column]
-
-    cdef void append(self, int column, double sign) noexcept nogil:
-        self.assign(self.count, column, sign)
-        self.count += 1
-
-    cdef void exchange(self, int i, int j) noexcept nogil:
-        self.index[i], self.index[j] = self.index[j], self.index[i]
-        self.sign[i], self.sign[j] = self.sign[j], self.sign[i]
-        self.value[i], self.value[j] = self.value[j], self.value[i]
-        self.target[i], self.target[j] = self.target[j], self.target[i]
-        swap(at(self.direction, i), at(self.direction, j), 1, 1)
-        self.position[self.index[i]], self.position[self.index[j]] = i, j
-
-    cdef void remove(self, int slot) noexcept nogil:
-        """The last member takes the slot."""
-        cdef int last = self.count - 1
-        self.exchange(slot, last)
-        self.position[self.index[last]] = OUTSIDE
-        self.sign[last] = self.value[last] = self.target[last] = 0
-        put(self.direction, last, 0)
-        self.count = last
-
-    cdef inline double cost(self) noexcept nogil:
-        """sum_j bound_j |value_j|."""
-        return fabs(dot(self.target, self.value, self.count))
-
-
-@cython.final
 cdef class Basis:
     """The two sets and the inverse. A pivot is `release`, then `propose`, then `exchange`."""
 
@@ -88,15 +26,14 @@ cdef class Basis:
     cdef Inverse inverse
     cdef bint extended
     cdef int freed  # the slot in the support whose coefficient reached zero, or -1
-    cdef int updates  # since the inverse was last computed afresh
     cdef Vector products, column, pivot, scratch_image
 
     def __init__(self, Design design, w, v, Pulse pulse, bint extended):
         cdef int capacity = design.max_rank + 2
         self.memory = Memory()
         self.design, self.pulse, self.extended, self.freed = design, pulse, extended, -1
-        self.support = Members(w, -1, capacity, extended)
-        self.tight = Members(v, 1, capacity, extended)
+        self.support = Members(design, w, -1, extended)
+        self.tight = Members(design, v, 1, extended)
         self.inverse = Inverse(extended)
         self.products = self.memory.vector(capacity, extended)
         self.column = self.memory.vector(capacity, extended)
@@ -127,7 +64,7 @@ cdef class Basis:
             self.tight.append(event.column, event.sign)
         else:
             self.freed = self.support.position[event.column]
-            self.support.position[event.column] = OUTSIDE  # it may return with the other sign
+            self.support.vacate(self.freed)  # it may return with the other sign
             self.inverse.row(self.freed, ray)
         if event.sign > 0:
             negate(ray, k + 1)
@@ -137,7 +74,8 @@ cdef class Basis:
         if self.freed < 0:
             self.tight.remove(self.inverse.size)
         else:
-            self.support.position[self.support.index[self.freed]] = self.freed
+            self.support.assign(self.freed, self.support.index[self.freed],
+                                self.support.sign[self.freed])
             self.freed = -1
 
     cdef double propose(self, Event event) noexcept nogil:
@@ -189,7 +127,6 @@ cdef class Basis:
             self.tight.remove(column)
         if row >= 0 or column >= 0:
             self.inverse.drop(row if row >= 0 else k, column if column >= 0 else k, bordered)
-        self.updates += 1
         return 0
 
     cdef int refactor(self) except -1 nogil:
@@ -206,5 +143,4 @@ cdef class Basis:
                 return False
             self.tight.exchange(i, swapped)
             self.spend(0.5)
-        self.updates = 0
         return True

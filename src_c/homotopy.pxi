@@ -14,6 +14,7 @@ STATUS_NAMES = (
 )
 
 cdef double SINGULAR = 8 * DBL_EPSILON  # a relative pivot that rounding in G alone could explain
+cdef double SPENT = 1e-11
 cdef int PATIENCE = 20  # pivots without any movement, before ties are broken at random
 
 
@@ -22,7 +23,11 @@ cdef class Homotopy:
     """Follows one path. `start` it, then `run` it as often as needed.
 
     w and v are zero for an unpenalised column and infinite for an excluded one. Coefficients and
-    multipliers are recorded times their units. `extended` solves in double-double arithmetic.
+    multipliers are recorded times their units.
+
+    Effort 0 works in float64. Effort 1 solves in double-double arithmetic, which tells columns
+    apart down to rounding. Effort 2 does too, but gives up on what the rounding of large
+    coefficients would hide.
     """
 
     cdef Design design
@@ -33,18 +38,19 @@ cdef class Homotopy:
     cdef Record record
     cdef bint lasso
     cdef Status state
-    cdef double end, r_max
+    cdef double end
     cdef Py_ssize_t max_features, max_knots
     cdef Py_ssize_t primal_verified, dual_verified  # knots that have passed an audit
     cdef Py_ssize_t stalled, motionless
     cdef readonly Py_ssize_t pivots
 
     def __init__(self, Design design, w, v, coef_units, dual_units, callback, *,
-                 bint lasso, bint extended):
+                 bint lasso, int effort):
         self.design, self.lasso = design, lasso
-        self.basis = Basis(design, w, v, Pulse(callback), extended)
+        self.basis = Basis(design, w, v, Pulse(callback), effort > 0)
         self.support, self.tight = self.basis.support, self.basis.tight
-        self.primal, self.dual = Side(self.basis, True), Side(self.basis, False)
+        self.primal = Side(self.basis, True, effort == 1)
+        self.dual = Side(self.basis, False, effort == 1)
         self.primal_guard = Guard(self.basis, self.primal)
         self.dual_guard = Guard(self.basis, self.dual)
         self.record = Record(self.basis, coef_units, dual_units)
@@ -56,9 +62,9 @@ cdef class Homotopy:
         with nogil:
             self.state = self.fit_unpenalised()
             if self.state == RUNNING:
-                self.r_max = self.primal.level = self.first_knot()
-                self.end = max(r_min, r_min_ratio * self.r_max)
-                self.record.append(self.r_max, self.rss(), 0)
+                self.primal.first_level = self.primal.level = self.first_knot()
+                self.end = max(r_min, r_min_ratio * self.primal.level)
+                self.record.append(self.primal.level, self.rss(), 0)
                 self.primal_verified = self.dual_verified = 1
                 self.state = self.stop_reason()
 
@@ -118,8 +124,6 @@ cdef class Homotopy:
         ) > self.design.max_rank:
             return self.dead_end(blocker)
 
-        if answer.kind == LEAVES:
-            self.primal_guard.check_leaver(answer.column)
         self.basis.exchange(answer)
         return self.keep_moving()
 
@@ -129,7 +133,7 @@ cdef class Homotopy:
         cdef int active
         # Errors matter relative to the r at which the dual objective would vanish.
         if self.lasso:
-            self.primal.scale = top + self.r_max / 100
+            self.primal.scale = top + self.primal.first_level / 100
         else:
             self.primal.scale = top + (self.support.cost() / slope if slope > 0 else 0)
         self.primal.weigh()
@@ -140,8 +144,8 @@ cdef class Homotopy:
             return INACCURATE
         if self.primal_guard.unaudited == 0:
             self.primal_verified = self.record.count
-        if event.kind == LEAVES and not self.lasso:
-            self.dual_guard.check_leaver(event.column)
+            if self.lasso:
+                self.dual_verified = self.record.count
         if self.primal_guard.travelled == 0 and event.kind != NOTHING:
             if event.kind == LEAVES:
                 self.record.erase(event.column)
@@ -152,6 +156,8 @@ cdef class Homotopy:
         # A step too short to change r in float64 can still move the coefficients a long way.
         self.primal.level = self.end if event.kind == NOTHING else max(
             self.end, min(self.primal.level, nextafter(top, 0)))
+        if self.spent():
+            self.primal.level = self.end
         if self.primal.level < top * (1 - 1e-12):
             self.stalled = 0
         self.record.append(
@@ -161,6 +167,12 @@ cdef class Homotopy:
                 self.primal.image.hi, False),
         )
         return self.stop_reason()
+
+    cdef inline bint spent(self) noexcept nogil:
+        """Whether the r that is left is mere rounding, so that this knot serves as the end."""
+        cdef double bound = self.primal_guard.greatest_bound
+        return (self.primal.level - self.end) * bound <= max(
+            SPENT * min(self.primal.scale * bound, self.design.response_size), 4 * self.primal.tie)
 
     cdef int dual_step(self, Event* event) except -1 nogil:
         self.dual_guard.find(0, event)
@@ -193,7 +205,7 @@ cdef class Homotopy:
         self.basis.retract()
         if blocker.kind == LEAVES:
             return INACCURATE
-        if 2 * violation > FAIL_ROUNDING * self.primal.size + self.primal.allowance(blocker.column):
+        if 2 * violation > FAIL_ROUNDING * self.primal.size + self.primal.overshoot(blocker.column):
             return UNBOUNDED_DUAL
         self.primal.leeway = 1.5 * max(violation, self.primal.leeway)
         self.stalled += 1
@@ -236,13 +248,10 @@ cdef class Homotopy:
             self.support.index, self.support.count, self.support.value, self.primal.point, True)
 
     cdef void verify(self) noexcept nogil:
-        self.primal_guard.audit()
-        if not self.lasso:
-            self.dual_guard.audit()
-        if self.primal_guard.failed or self.dual_guard.failed:
-            self.state = INACCURATE
-        else:
+        if self.primal_guard.audit() <= 1 and (self.lasso or self.dual_guard.audit() <= 1):
             self.primal_verified = self.dual_verified = self.record.count
+        else:
+            self.state = INACCURATE
 
     cdef Status fit_unpenalised(self) except? INACCURATE nogil:
         """Start from a basis of independent unpenalised columns, at their least-squares fit."""

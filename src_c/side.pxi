@@ -10,6 +10,7 @@
 cdef double TIE_ROUNDING = 4 * DBL_EPSILON, TIE_SHARE = 1e-12  # slacks this small are ties
 cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10  # errors beyond end the run
 cdef double RATE_ROUNDING = 8 * DBL_EPSILON  # rates this small, for the direction's size, are zero
+cdef double SLIGHT = 1e-10  # a relative change in the values and in r that needs no knot
 cdef double UNBOUNDED = 1e300
 
 
@@ -21,7 +22,9 @@ cdef class Side:
     cdef Screen screen
     cdef bint primal
     cdef bint resolving  # images are exact to rounding, however large the values behind them
-    cdef double level
+    cdef bint sharp  # and so are ties
+    cdef double tie_share
+    cdef double level, first_level
     cdef double scale  # a bound times this is what errors in its constraint are relative to
     cdef double least_bound
     cdef double* point
@@ -36,11 +39,13 @@ cdef class Side:
     cdef double* rates
     cdef double* signs
 
-    def __init__(self, Basis basis, bint primal):
+    def __init__(self, Basis basis, bint primal, bint sharp):
         cdef int j
         self.memory = Memory()
         self.design, self.primal = basis.design, primal
         self.resolving = basis.extended and self.design.euclidean
+        self.sharp = sharp and self.resolving
+        self.tie_share = 0 if basis.extended else TIE_SHARE
         self.own = basis.support if primal else basis.tight
         self.other = basis.tight if primal else basis.support
         self.screen = Screen(self.design, self.other)
@@ -50,7 +55,7 @@ cdef class Side:
         self.slacks = self.memory.doubles(self.design.columns)
         self.rates = self.memory.doubles(self.design.columns)
         self.signs = self.memory.doubles(self.design.columns)
-        self.level = self.scale = not primal
+        self.level = self.first_level = self.scale = not primal
         self.least_bound = INFINITY
         for j in range(self.design.columns):
             if 0 < self.other.bound[j] < self.least_bound:
@@ -65,8 +70,8 @@ cdef class Side:
         """Bring the size and the tie tolerance up to date with the values."""
         cdef double base = self.design.response_size if self.primal else 0
         self.size = base + l1_norm(self.own.value, self.own.count)
-        self.tie = TIE_SHARE * self.least_bound * self.scale + TIE_ROUNDING * (
-            base + norm(self.point, self.design.length) if self.resolving else self.size
+        self.tie = self.tie_share * self.least_bound * self.scale + TIE_ROUNDING * (
+            base + norm(self.point, self.design.length) if self.sharp else self.size
         )
 
     cdef void aim(self) noexcept nogil:
@@ -81,8 +86,16 @@ cdef class Side:
                 self.floor = RATE_ROUNDING * extent
 
     cdef inline double allowance(self, int column) noexcept nogil:
-        """The error that a column's constraint may carry, beyond rounding."""
+        """The error that a member's equation may carry, beyond rounding."""
         return FAIL_SHARE * max(self.other.bound[column], self.least_bound) * self.scale
+
+    cdef inline double overshoot(self, int column) noexcept nogil:
+        """The same for a non-member, whose violation adds nothing to the duality gap."""
+        cdef double bound = max(self.other.bound[column], self.least_bound) * self.first_level
+        return FAIL_SHARE * (min(bound, self.design.response_size) if self.primal else bound)
+
+    cdef inline double least_tolerance(self) noexcept nogil:
+        return FAIL_ROUNDING * self.size + FAIL_SHARE * self.least_bound * self.scale
 
     cdef Event ratio_test(self, double limit) noexcept nogil:
         """Find what blocks first, by Harris's rule: among near ties, take the largest rate."""
@@ -99,6 +112,7 @@ cdef class Side:
             stride *= 4
         if reach < limit:
             self.choose(&event, count, reach)
+            event.step = min(self.step_to(event.step, event.rate), reach)
             if self.design.euclidean and event.step < UNBOUNDED:
                 self.learn(drift * event.step / (self.level - self.primal * event.step))
         event.excess = self.excess(count, event.step)
@@ -183,7 +197,7 @@ cdef class Side:
         return self.screen.outsiders(0)
 
     cdef void choose(self, Event* event, int count, double reach) noexcept nogil:
-        """Pick among all that reach zero slack within `reach`."""
+        """Pick among all that reach zero slack within `reach`. `step` is left at the slack."""
         cdef const double* sign = self.own.sign
         cdef const double* value = self.own.value
         cdef const double* direction = self.own.direction.hi
@@ -201,15 +215,19 @@ cdef class Side:
                                                   self.slacks[i], self.rates[i], 0))
 
     cdef void consider(self, Event* event, double* best, Event rival) noexcept nogil:
-        """Let a rival, whose `step` holds its slack, replace the event if it scores higher."""
+        """Let a rival replace the event if it scores higher."""
         cdef double score = rival.rate
         if self.shuffle:
-            self.shuffle = self.shuffle * 6364136223846793005ULL + 1442695040888963407ULL | 1
-            score *= (((self.shuffle >> 40) + 1) / 16777216.0) ** 3
+            score *= uniform(&self.shuffle) ** 3
         if rival.rate > self.floor and score > best[0]:
-            rival.step = min(rival.step / rival.rate, event.step if event.kind == NOTHING
-                             else UNBOUNDED) if rival.step > self.tie else 0
             event[0], best[0] = rival, score
+
+    cdef inline double step_to(self, double slack, double rate) noexcept nogil:
+        """A tie takes no step, unless it closes so slowly that the step is worth taking."""
+        cdef double step = max(slack, 0) / rate
+        cdef bint slight = step * self.speed <= SLIGHT * self.size and (
+            not self.primal or step <= SLIGHT * self.scale)
+        return 0 if slack <= self.tie and slight else step
 
     cdef double excess(self, int count, double step) noexcept nogil:
         """The worst violation that the step leaves among the violators, net of its allowance."""
@@ -217,7 +235,7 @@ cdef class Side:
         cdef int i
         for i in range(count):
             worst = max(worst, step * self.rates[i] - self.slacks[i]
-                        - self.allowance(self.screen.suspects[i]))
+                        - self.overshoot(self.screen.suspects[i]))
         return worst
 
     cdef double move(self, double step) noexcept nogil:

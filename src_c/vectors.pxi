@@ -188,3 +188,9 @@ cdef inline double norm(const double* x, Py_ssize_t count) noexcept nogil:
 
 cdef inline double l1_norm(const double* x, Py_ssize_t count) noexcept nogil:
     return kernels.sum_abs(x, padded(count))
+
+
+cdef inline double uniform(uint64_t* state) noexcept nogil:
+    """The next number in (0, 1] of a reproducible stream."""
+    state[0] = (state[0] ^ state[0] >> 29) * 6364136223846793005ULL + 1442695040888963407ULL
+    return ((state[0] >> 40) + 1) / 16777216.0

@@ -1,0 +1,115 @@
+# One of the two sets that make up a basis: the support, or the tight constraints.
+
+cdef enum:
+    OUTSIDE = -1  # the position of a column that may become a member
+    EXCLUDED = -2  # and of one that may not
+    CHECKSUMS = 4
+
+
+@cython.final
+cdef class Members:
+    """Columns in slots. Every array over slots is zero past `count`."""
+
+    cdef Memory memory
+    cdef Design design
+    cdef int count
+    cdef Py_ssize_t capacity
+    cdef int* index
+    cdef int* position  # the slot of each column, OUTSIDE or EXCLUDED
+    cdef double* sign  # 0 for an unpenalised column, whose value is free
+    cdef double* value
+    cdef Vector direction
+    # A member's correlation with the other side's point stays at target times that side's level.
+    cdef double* target
+    cdef const double[::1] bound
+    cdef double polarity
+    # Images of pseudo-random sums of the members: a few products check all their equations.
+    cdef double* checksums
+    cdef double* scrambles
+    cdef double* scratch
+
+    def __init__(self, Design design, const double[::1] bound, double polarity, bint extended):
+        cdef int j
+        cdef Memory memory = Memory()
+        self.memory, self.design, self.bound, self.polarity = memory, design, bound, polarity
+        self.capacity = padded(design.max_rank + 2)
+        self.index, self.position = memory.ints(self.capacity), memory.ints(design.columns)
+        self.sign, self.value = memory.doubles(self.capacity), memory.doubles(self.capacity)
+        self.target = memory.doubles(self.capacity)
+        self.direction = memory.vector(self.capacity, extended)
+        self.checksums = memory.doubles(CHECKSUMS * design.length)
+        self.scrambles = memory.doubles(CHECKSUMS * self.capacity)
+        self.scratch = memory.doubles(design.length)
+        for j in range(design.columns):
+            self.position[j] = OUTSIDE if bound[j] < INFINITY else EXCLUDED
+
+    cdef void assign(self, int slot, int column, double sign) noexcept nogil:
+        cdef uint64_t bits = column
+        cdef int i
+        self.index[slot], self.position[column] = column, slot
+        self.sign[slot] = sign if self.bound[column] > 0 else 0
+        self.target[slot] = self.polarity * sign * self.bound[column]
+        for i in range(CHECKSUMS):
+            self.scrambles[i * self.capacity + slot] = 2 * uniform(&bits) - 1
+        self.add_to_checksums(slot, 1)
+
+    cdef void append(self, int column, double sign) noexcept nogil:
+        self.assign(self.count, column, sign)
+        self.count += 1
+
+    cdef void vacate(self, int slot) noexcept nogil:
+        """Free a member from its equation. It keeps its slot until that is removed or assigned."""
+        self.position[self.index[slot]] = OUTSIDE
+        self.add_to_checksums(slot, -1)
+        clear_every(plain(self.scrambles + slot), self.capacity, CHECKSUMS)
+
+    cdef void remove(self, int slot) noexcept nogil:
+        """The last member takes the slot."""
+        cdef int last = self.count - 1
+        if self.position[self.index[slot]] != OUTSIDE:
+            self.vacate(slot)
+        self.exchange(slot, last)
+        self.position[self.index[last]] = OUTSIDE
+        self.sign[last] = self.value[last] = self.target[last] = 0
+        put(self.direction, last, 0)
+        self.count = last
+
+    cdef void exchange(self, int i, int j) noexcept nogil:
+        self.index[i], self.index[j] = self.index[j], self.index[i]
+        self.sign[i], self.sign[j] = self.sign[j], self.sign[i]
+        self.value[i], self.value[j] = self.value[j], self.value[i]
+        self.target[i], self.target[j] = self.target[j], self.target[i]
+        swap(at(self.direction, i), at(self.direction, j), 1, 1)
+        swap(plain(self.scrambles + i), plain(self.scrambles + j), self.capacity, CHECKSUMS)
+        self.position[self.index[i]], self.position[self.index[j]] = i, j
+
+    cdef void add_to_checksums(self, int slot, double factor) noexcept nogil:
+        cdef Py_ssize_t length = self.design.length
+        cdef int i
+        if self.design.euclidean:
+            self.design.image(self.index + slot, 1, plain(&factor), plain(self.scratch))
+            for i in range(CHECKSUMS):
+                add_multiple(plain(self.scratch), self.scrambles[i * self.capacity + slot], length,
+                             plain(self.checksums + i * length))
+
+    cdef double discrepancy(self, const double* x, double level) noexcept nogil:
+        """About the largest distance of a member's correlation with x from target times level."""
+        cdef double[CHECKSUMS] found, wanted
+        cdef double worst = 0
+        cdef int i
+        if not self.design.euclidean:  # the correlations are all at hand
+            for i in range(self.count):
+                if self.position[self.index[i]] != OUTSIDE:
+                    worst = max(worst, fabs(x[self.index[i]] - level * self.target[i]))
+            return worst
+        kernels.dots(rows_of(plain(self.checksums), self.design.length), CHECKSUMS, plain(x),
+                     self.design.length, plain(found))
+        kernels.dots(rows_of(plain(self.scrambles), self.capacity), CHECKSUMS, plain(self.target),
+                     padded(self.count), plain(wanted))
+        for i in range(CHECKSUMS):
+            worst = max(worst, fabs(found[i] - level * wanted[i]))
+        return worst
+
+    cdef inline double cost(self) noexcept nogil:
+        """sum_j bound_j |value_j|."""
+        return fabs(dot(self.target, self.value, self.count))
