@@ -97,12 +97,14 @@ cdef class Guard:
 
     cdef double safe_step(self, Event event) noexcept nogil:
         """How far to go towards the event before rounding would swamp what is left."""
-        cdef double size = self.side.size
-        cdef double loss = -dot(self.own.sign, self.own.direction.hi, self.own.count)
+        cdef int count = self.own.count
         if event.step >= UNBOUNDED:
             return event.step
-        if loss * event.step > (1 - 1 / SHRINKAGE) * size:
-            return (1 - 1 / SHRINKAGE) * size / loss
+        if event.step * self.side.speed > self.side.size / 2:
+            copy(plain(self.own.value), padded(count), plain(self.saved_value))
+            add_multiple(self.own.direction, event.step, count, plain(self.saved_value))
+            if SHRINKAGE * (self.side.base + l1_norm(self.saved_value, count)) < self.side.size:
+                return (1 - 1 / SHRINKAGE) * event.step
         if self.deep(event) and (self.travelled == 0 or (
             self.side.level * self.greatest_bound > self.design.response_size
         )):

@@ -40,7 +40,6 @@ cdef class Homotopy:
     cdef Status state
     cdef double end
     cdef Py_ssize_t max_features, max_knots
-    cdef Py_ssize_t primal_verified, dual_verified  # knots that have passed an audit
     cdef Py_ssize_t stalled, motionless
     cdef readonly Py_ssize_t pivots
 
@@ -65,7 +64,6 @@ cdef class Homotopy:
                 self.primal.first_level = self.primal.level = self.first_knot()
                 self.end = max(r_min, r_min_ratio * self.primal.level)
                 self.record.append(self.primal.level, self.rss(), 0)
-                self.primal_verified = self.dual_verified = 1
                 self.state = self.stop_reason()
 
     def run(self, double until):
@@ -75,8 +73,9 @@ cdef class Homotopy:
                 self.state = self.pivot()
                 if self.primal_guard.failed or self.dual_guard.failed:
                     self.state = INACCURATE
-            if self.record.count and not (self.primal_guard.failed or self.dual_guard.failed):
-                self.verify()
+            if self.record.count > 1 and self.state != INACCURATE and not self.passes_audit():
+                self.state = INACCURATE
+                self.record.count -= 1
 
     @property
     def status(self):
@@ -97,8 +96,8 @@ cdef class Homotopy:
         return self.basis.inverse.largest_entry()
 
     def arrays(self):
-        """The verified part of the record."""
-        return self.record.arrays(min(self.primal_verified, self.dual_verified))
+        """The record. Every knot in it has passed the guards."""
+        return self.record.arrays()
 
     cdef Status pivot(self) except? INACCURATE nogil:
         cdef Event blocker, answer
@@ -142,10 +141,6 @@ cdef class Homotopy:
         self.primal_guard.arrive(event[0])
         if self.primal_guard.failed:
             return INACCURATE
-        if self.primal_guard.unaudited == 0:
-            self.primal_verified = self.record.count
-            if self.lasso:
-                self.dual_verified = self.record.count
         if self.primal_guard.travelled == 0 and event.kind != NOTHING:
             if event.kind == LEAVES:
                 self.record.erase(event.column)
@@ -176,8 +171,7 @@ cdef class Homotopy:
 
     cdef int dual_step(self, Event* event) except -1 nogil:
         self.dual_guard.find(0, event)
-        while (event.kind != NOTHING and not self.dual.resolving and self.dual_guard.weak(event[0])
-               and not self.basis.propose(event[0]) > SINGULAR):
+        while event.kind != NOTHING and self.spurious(event[0]):
             self.dual.floor = 2 * event.rate
             event[0] = self.dual_guard.test(0)
         if event.kind != NOTHING:
@@ -185,9 +179,12 @@ cdef class Homotopy:
         if event.kind != NOTHING:
             self.dual_guard.arrive(event[0])
             self.basis.propose(event[0])
-            if self.dual_guard.unaudited == 0 and not self.dual_guard.failed:
-                self.dual_verified = self.record.count
         return 0
+
+    cdef inline bint spurious(self, Event event) noexcept nogil:
+        """Whether rounding in G alone could be what moves a dual constraint to its bound."""
+        return (not self.dual.resolving and event.rate <= 1e-10 * self.dual.speed
+                and not self.basis.propose(event) > SINGULAR)
 
     cdef int independent(self, Event event, double least_pivot) except -1 nogil:
         """Propose that a released column also enter the support; say whether it adds a dimension."""
@@ -247,11 +244,8 @@ cdef class Homotopy:
         return self.design.squared_norm(
             self.support.index, self.support.count, self.support.value, self.primal.point, True)
 
-    cdef void verify(self) noexcept nogil:
-        if self.primal_guard.audit() <= 1 and (self.lasso or self.dual_guard.audit() <= 1):
-            self.primal_verified = self.dual_verified = self.record.count
-        else:
-            self.state = INACCURATE
+    cdef bint passes_audit(self) noexcept nogil:
+        return self.primal_guard.audit() <= 1 and (self.lasso or self.dual_guard.audit() <= 1)
 
     cdef Status fit_unpenalised(self) except? INACCURATE nogil:
         """Start from a basis of independent unpenalised columns, at their least-squares fit."""
@@ -273,12 +267,14 @@ cdef class Homotopy:
             self.primal_guard.audit()
         if self.primal_guard.failed or self.dual_guard.failed:
             return INACCURATE
-        tolerance = FAIL_ROUNDING * self.primal.size + TIE_SHARE * self.design.response_size
+        tolerance = FAIL_ROUNDING * self.primal.size + SPENT * self.primal.base
         for j in range(self.design.columns):
             if self.tight.bound[j] == 0:
                 self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
                 if not fabs(correlation) <= tolerance:
                     return UNBOUNDED_DUAL
+                if self.tight.position[j] == OUTSIDE:
+                    self.primal.leeway = max(self.primal.leeway, 2 * fabs(correlation))
         return RUNNING
 
     cdef double first_knot(self) noexcept nogil:
@@ -289,6 +285,6 @@ cdef class Homotopy:
                 correlation = self.design.marginal[j]
                 if self.tight.count:
                     self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
-                if fabs(correlation) > self.primal.tie:
+                if fabs(correlation) > self.primal.tie + self.primal.leeway:
                     r = max(r, fabs(correlation) / self.tight.bound[j])
         return r

@@ -93,7 +93,8 @@ cdef class Record:
             if self.labels[0, i] == self.label[column] - 1:
                 self.values[0, i] = 0
 
-    cdef dict arrays(self, Py_ssize_t count):
+    cdef dict arrays(self):
+        cdef Py_ssize_t count = self.count
         cdef Py_ssize_t stop = <Py_ssize_t>self.knots[count - 1].entries
         cdef int j
         starts = np.zeros(count + 1, np.int64)

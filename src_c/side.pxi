@@ -29,7 +29,8 @@ cdef class Side:
     cdef double least_bound
     cdef double* point
     cdef Vector image  # of the direction
-    cdef double size, speed  # l1 norms of the values (with y's size) and of the direction
+    cdef double base  # the size of the point when all values are zero
+    cdef double size, speed  # l1 norms of the values, plus the base, and of the direction
     cdef double tie, floor  # slacks and rates up to these are zero
     cdef double leeway  # extra slack for constraints that depend on the tight ones
     cdef double stride  # how far point / level is likely to move in a step
@@ -63,15 +64,15 @@ cdef class Side:
         if self.least_bound == INFINITY:
             self.least_bound = 1
         if primal:
+            self.base = self.design.response_size
             copy(plain(self.design.response), self.design.length, plain(self.point))
         self.weigh()
 
     cdef void weigh(self) noexcept nogil:
         """Bring the size and the tie tolerance up to date with the values."""
-        cdef double base = self.design.response_size if self.primal else 0
-        self.size = base + l1_norm(self.own.value, self.own.count)
+        self.size = self.base + l1_norm(self.own.value, self.own.count)
         self.tie = self.tie_share * self.least_bound * self.scale + TIE_ROUNDING * (
-            base + norm(self.point, self.design.length) if self.sharp else self.size
+            self.base + norm(self.point, self.design.length) if self.sharp else self.size
         )
 
     cdef void aim(self) noexcept nogil:
@@ -91,8 +92,10 @@ cdef class Side:
 
     cdef inline double overshoot(self, int column) noexcept nogil:
         """The same for a non-member, whose violation adds nothing to the duality gap."""
-        cdef double bound = max(self.other.bound[column], self.least_bound) * self.first_level
-        return FAIL_SHARE * (min(bound, self.design.response_size) if self.primal else bound)
+        cdef double bound = self.other.bound[column] * self.first_level
+        if self.primal:
+            return FAIL_SHARE * (bound if 0 < bound < self.base else self.base)
+        return FAIL_SHARE * max(bound, self.least_bound)
 
     cdef inline double least_tolerance(self) noexcept nogil:
         return FAIL_ROUNDING * self.size + FAIL_SHARE * self.least_bound * self.scale
