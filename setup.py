@@ -6,12 +6,15 @@ from glob import glob
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
+# The double-double kernels are exact only if the compiler fuses no multiply and add by itself.
+FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
+
 core = Extension(
     "dantzig_path._core",
     sources=["src_c/_core.pyx", "src_c/kernels.c"],
     depends=sorted(glob("src_c/*.h") + glob("src_c/*.pxi")),
     include_dirs=["src_c"],
-    extra_compile_args=[] if os.name == "nt" else ["-O3", "-ffp-contract=off", "-fno-math-errno"],
+    extra_compile_args=[] if os.name == "nt" else FLAGS,
 )
 
 setup(

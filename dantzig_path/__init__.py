@@ -1,6 +1,8 @@
 """The exact solution path of the Dantzig selector."""
 
+from importlib import import_module
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 if find_spec("dantzig_path._core") is None:
     raise ImportError(
@@ -10,11 +12,22 @@ if find_spec("dantzig_path._core") is None:
     )
 
 from ._certify import Certificate
+from ._extras import import_extra
 from ._path import Event, Path, load_path
+from ._plot import plot_comparison
 from ._record import Status
 from ._solve import dantzig_path, dantzig_path_gram, lasso_path
 from ._table import Table
 from ._tracer import AccuracyWarning
+
+if TYPE_CHECKING:
+    from ._estimators import DantzigSelector as DantzigSelector
+    from ._estimators import DantzigSelectorCV as DantzigSelectorCV
+    from ._estimators import DantzigSelectorIC as DantzigSelectorIC
+
+# These load on first use, and so stay out of `import *`.
+_ESTIMATORS = ("DantzigSelector", "DantzigSelectorCV", "DantzigSelectorIC")
+_SUBMODULES = ("reference", "theory")
 
 __all__ = [
     "AccuracyWarning",
@@ -27,4 +40,14 @@ __all__ = [
     "dantzig_path_gram",
     "lasso_path",
     "load_path",
+    "plot_comparison",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name in _ESTIMATORS:
+        import_extra("sklearn.base", "sklearn", name)
+        return getattr(import_module("._estimators", __name__), name)
+    if name in _SUBMODULES:
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -50,7 +50,7 @@ class Certificate(NamedTuple):
 
 
 class _Data(NamedTuple):
-    # (columns, weights of shape (m, len(columns)), a) -> Z'(a y - Z[:, columns] weights'), as (m, p)
+    # (columns, m rows of weights, a) -> m rows of Z'(a y - Z[:, columns] weights)
     correlations: Callable[[Ints, Floats, float], Floats]
     norms: Floats
     means: Floats  # of the columns, then of y
@@ -76,7 +76,9 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
         return Certificate(np.inf, np.inf, np.inf)
     count, batch = len(record.r), min(max(BATCH_ENTRIES // data.width, 16), 1024)
     errors = [
-        _errors(record, data, bounds, np.arange(start, min(start + batch + 1, count), dtype=np.int64))
+        _errors(
+            record, data, bounds, np.arange(start, min(start + batch + 1, count), dtype=np.int64)
+        )
         for start in range(0, max(count - 1, 1), batch)
     ]
     worst = np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(axis=0)

@@ -29,8 +29,10 @@ class GramDesign(Design):
 class DenseDesign(Design):
     means: Floats
     norms: Floats
+    signatures: Floats
     def __init__(self, X: Floats, y: Floats, root_weights: Floats, centre: bool) -> None: ...
     def measure(self, start: int, stop: int) -> None: ...
+    def twins(self, first: NDArray[np.intc], second: NDArray[np.intc]) -> NDArray[np.bool_]: ...
 
 class SparseDesign(Design):
     def __init__(

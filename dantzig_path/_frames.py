@@ -11,8 +11,9 @@ from ._types import Data, Names
 
 def is_instance(data: Data, module: str, *classes: str) -> bool:
     """Whether data is of one of a library's classes, which it cannot be before their import."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(data, tuple(getattr(library, c) for c in classes))
+    if type(data) is np.ndarray or (library := sys.modules.get(module)) is None:
+        return False
+    return isinstance(data, tuple(getattr(library, name) for name in classes))
 
 
 def as_frame(data: Data) -> Data | None:

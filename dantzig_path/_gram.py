@@ -78,7 +78,9 @@ def read_right_sides(c: Data, gram: Gram) -> tuple[Floats, bool]:
     sides, zero = array.reshape(p, -1).T, gram.norms == 0
     if (stray := sides[:, zero].any(axis=0)).any():
         column = describe_column(int(np.flatnonzero(zero)[stray.argmax()]), gram.names)
-        raise ValueError(f"The problem is infeasible at every r: {column} of G is zero, but c is not")
+        raise ValueError(
+            f"The problem is infeasible at every r: {column} of G is zero, but c is not"
+        )
     sides = np.ascontiguousarray(sides / (gram.norms + zero), np.float64)
     if not in_range(np.abs(sides).max(axis=1)).all():
         raise refuse_size("c / sqrt(diag G)")

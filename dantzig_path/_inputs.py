@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from ._frames import as_frame, column_names, frame_values, is_instance, select_rows
+from ._frames import as_frame, column_names, frame_values, is_instance, select_columns, select_rows
 from ._types import Data, Floats, Names
 
 LARGEST_DIMENSION = 2**31 - 64  # the core indexes rows and columns with C ints
@@ -21,6 +21,8 @@ def is_dask(data: Data) -> bool:
 
 def read_array(data: Data, what: str) -> tuple[Data, Names]:
     """A real NumPy, SciPy sparse or Dask array, not copied if it is one, and a table's names."""
+    if type(data) is np.ndarray and data.dtype.kind == "f":
+        return data, None
     names = None
     if (frame := as_frame(data)) is not None:
         data, names = frame_values(frame, what), column_names(frame)
@@ -72,8 +74,20 @@ def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, N
     return matrix, names
 
 
+def read_features(X: Data, names: Names, count: int) -> Data:
+    """New rows for a fitted model, with a table's columns put in the model's order."""
+    X, given = read_matrix(select_columns(X, names, "X"), min_rows=0)
+    if X.shape[1] != count:
+        raise ValueError(f"X has {X.shape[1]} features, but the model has {count}")
+    if isinstance(X, np.ndarray):
+        height = max(2**20 // count, 1)
+        for start in range(0, len(X), height):
+            require_finite(X[start : start + height], "X", given, start)
+    return X
+
+
 def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = False) -> Data:
-    """A contiguous float64 vector; with `lazy`, a Dask array stays one. May hold NaN."""
+    """A float64 copy; with `lazy`, a Dask array stays one. May hold NaN."""
     vector, _ = read_array(data, what)
     if vector.shape not in ((length,), (length, 1)):
         raise ValueError(
@@ -83,14 +97,14 @@ def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = Fals
     if lazy and is_dask(vector):
         return vector.reshape(length).astype(np.float64)
     vector = vector.toarray() if is_sparse(vector) else vector
-    return np.require(np.asarray(vector).reshape(length), np.float64, "CA")
+    return np.array(vector, np.float64).reshape(length)
 
 
 def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
     if data is None:
         return None
     what = "penalty_factor"
-    factor = read_vector(select_rows(data, names, what), count, what, "features").copy()
+    factor = read_vector(select_rows(data, names, what), count, what, "features")
     valid = (factor == 0) | (factor == np.inf) | ((factor >= 1e-30) & (factor <= 1e30))
     if not valid.all():
         j = int(valid.argmin())

@@ -37,6 +37,10 @@ class Options:
             if (value := getattr(self, name)) is not None:
                 require_number(name, value, kind, least, most)
 
+    @property
+    def limited(self) -> bool:
+        return self.limits() != Options().limits()
+
     def limits(self) -> tuple[float, float, int, int]:
         """The four limits as the core takes them."""
         return (

@@ -1,41 +1,31 @@
-"""Runs independent tasks through joblib, with progress and prompt cancellation."""
+"""Runs independent tasks through joblib."""
 
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, TypeVar
 
 from ._options import require_number
-from ._progress import Progress, cancellation
+from ._progress import Progress, current_job
 
 Result = TypeVar("Result")
 
 
-class _Cancellation(threading.Event):
-    """Reaches threads. A task sent to another process gets a fresh one; joblib stops those."""
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return type(self), ()
-
-
-def _run(function: Callable[..., Result], event: threading.Event, *arguments: Any) -> Result:
-    token = cancellation.set(event)
+def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
+    token = current_job.set(job)
     try:
         return function(*arguments)
     finally:
-        cancellation.reset(token)
+        current_job.reset(token)
 
 
 def map_tasks(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
-    progress: Progress,
+    job: Progress,
 ) -> list[Result]:
     """Call the function on each tuple of arguments, in threads unless joblib is set otherwise."""
-    event = _Cancellation()
-    results: list[Result] = []
     if n_jobs is not None:
         require_number("n_jobs", n_jobs, Integral, -sys.maxsize)
     if n_jobs in (None, 1) and "joblib" not in sys.modules:  # so no backend can have been set
@@ -44,12 +34,11 @@ def map_tasks(
         from joblib import Parallel, delayed
 
         outputs = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")(
-            delayed(_run)(function, event, *arguments) for arguments in tasks
+            delayed(_run)(function, job, *arguments) for arguments in tasks
         )
-    try:
-        for output in outputs:
-            results.append(output)
-            progress.update(len(results))
-    finally:
-        event.set()
+    results = []
+    for output in outputs:
+        results.append(output)
+        job.done += 1
+        job.show()
     return results

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._certify import Certificate, certify
-from ._frames import select_columns
-from ._inputs import is_dask, is_sparse, read_matrix, require_finite
+from ._inputs import is_sparse, read_features
 from ._options import require_number
+from ._plot import plot_path
 from ._record import Record, Status
 from ._store import File, read_record, write_record
 from ._table import Table
+from ._truncation import truncate
 from ._types import Data, Floats, Ints, Names, Variant
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Path:
     """
 
     def __init__(self, record: Record) -> None:
-        self._record = record
+        self._record = record  # for the package's own modules
 
     def __repr__(self) -> str:
         return (
@@ -90,33 +91,23 @@ class Path:
         coefs = self._record.coefs_at(rows, shares)
         return coefs[0] if scalar else coefs
 
-    def _used(self, r: ArrayLike) -> Floats:
-        """Like coef, for only the features that the path ever uses."""
-        rows, shares, scalar = self._record.locate(r)
-        coefs = self._record.coefs_at(rows, shares, by_label=True)
-        return coefs[0] if scalar else coefs
-
     def intercept(self, r: ArrayLike) -> Any:
         """The intercept: a float, or of shape (m,)."""
-        return self._record.y_mean - self._used(r) @ self._record.means
+        return self._record.y_mean - self._record.used_coefs(r) @ self._record.means
 
     def predict(self, X: Data, r: ArrayLike) -> Floats:
         """Predictions of shape (n,) or (n, m). A table's columns are matched by name."""
-        X, names = read_matrix(select_columns(X, self.feature_names, "X"), min_rows=0)
-        if X.shape[1] != self.n_features:
-            raise ValueError(f"X has {X.shape[1]} features, but the path has {self.n_features}")
-        record, coefs = self._record, self._used(r)
+        X = read_features(X, self.feature_names, self.n_features)
+        record, coefs = self._record, self._record.used_coefs(r)
         active = np.flatnonzero(np.atleast_2d(coefs).any(axis=0))
         columns, means, coefs = record.features[active], record.means[active], coefs.T[active]
         if is_sparse(X):
             return X[:, columns] @ coefs + (record.y_mean - means @ coefs)
-        if not is_dask(X):
-            require_finite(X, "X", names)
         return (X[:, columns] - means) @ coefs + record.y_mean
 
     def support(self, r: ArrayLike) -> Any:
         """The sorted indices of the nonzero coefficients: an array, or a list of m arrays."""
-        coefs = self._used(r)
+        coefs = self._record.used_coefs(r)
         supports = [np.sort(self._record.features[row != 0]) for row in np.atleast_2d(coefs)]
         return supports[0] if coefs.ndim == 1 else supports
 
@@ -149,16 +140,8 @@ class Path:
         penalty factors, which scale each feature's threshold as they scale its bound.
         """
         record, coefs = self._record, self.coef(r)
-        used = coefs[..., record.features]
-        units = 1 / record.norms if self.variant == "raw" else np.ones(len(record.norms))
-        if record.penalty_factor is not None:
-            units = units * record.penalty_factor[record.features]
-        sizes = np.abs(used) * record.norms
-        first = 3 * np.minimum(np.asarray(r, np.float64), self.r[0])[..., None] * units
-        passed = ((sizes >= first) & (units > 0)).sum(axis=-1, keepdims=True)
-        coefs[..., record.features] = np.where(
-            sizes >= first * np.sqrt(np.maximum(passed, 1)), used, 0
-        )
+        used = np.atleast_2d(coefs[..., record.features])
+        np.atleast_2d(coefs)[:, record.features] = truncate(record, used, np.atleast_1d(r))
         return coefs
 
     @property
@@ -214,7 +197,7 @@ class Path:
             return float(self.r[knot])
         # On a segment, the norm bends only where an unpenalised coefficient changes sign.
         top, bottom = self.r[knot - 1 : knot + 1]
-        above, below = self._used([top, bottom])
+        above, below = self._record.used_coefs([top, bottom])
         flips = np.sign(above) * np.sign(below) < 0
         shares = np.sort(np.r_[0, above[flips] / (above - below)[flips], 1])
         norms = np.abs(above + shares[:, None] * (below - above)).sum(axis=1)
@@ -284,8 +267,6 @@ class Path:
         `x` is the horizontal axis, logarithmic with `log`. `standardize` draws each coefficient
         times its column's norm. Needs the extra ``plot``.
         """
-        from ._plot import plot_path
-
         return plot_path(self, ax, x, labels, log, standardize)
 
     def save(self, file: File) -> None:

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from . import _core
+from ._factor import row_factor
 from ._gram import unit_gram
 from ._inputs import is_dask, is_sparse
-from ._progress import check_cancelled
+from ._progress import beat
 from ._sample import Sample
-from ._scaling import EPSILON, in_range, live_norms, refuse_size
-from ._types import Floats, Names
+from ._scaling import EPSILON, LARGEST_NORM, SMALLEST_NORM, in_range, live_norms, refuse_size
+from ._types import Floats, Ints, Names
 
 MEASURE_ENTRIES = 2**23  # standardized between two chances for Ctrl-C
 
@@ -40,23 +42,34 @@ def build_problem(sample: Sample, centre: bool) -> Problem:
             problem = _tall(sample, centre)
         else:
             problem = _dense(sample, centre)
-    return _checked(problem, sample)
+    _check_sizes(problem, sample)
+    return problem
 
 
-def _checked(problem: Problem, sample: Sample) -> Problem:
+def _check_sizes(problem: Problem, sample: Sample) -> None:
     """Refuse NaN, inf and sizes past the limits, all of which show in the norms."""
-    norms = live_norms(problem.norms, problem.means, problem.weight)
-    valid = in_range(np.append(norms, problem.total_squares**0.5))
+    norms, y_norm = problem.norms, problem.total_squares**0.5
+    if SMALLEST_NORM <= norms.min() <= norms.max() <= LARGEST_NORM >= y_norm >= SMALLEST_NORM:
+        return
+    valid = in_range(np.append(norms, y_norm))
     if not valid.all():
         sample.require_finite()
-    elif not (norms.all() or is_dask(sample.X)):  # the squares of tiny values underflow to zero
-        zero = np.flatnonzero((problem.norms == 0) & (np.abs(problem.means) < 1e-100))
-        valid[zero] = abs(sample.X[:, zero]).T @ sample.root_weights() == 0
+    elif not is_dask(sample.X):  # the squares of tiny values underflow to zero
+        zero = np.flatnonzero((norms == 0) & (np.abs(problem.means) < SMALLEST_NORM))
+        if is_sparse(sample.X):
+            valid[zero] = ~_tiny(abs(sample.X[:, zero]).sum(axis=0)[None])
+        elif len(zero):
+            valid[zero] = ~_tiny(sample.reduce(partial(_block_sizes, columns=zero), np.maximum))
+        valid[-1] = not _tiny(sample.y)
     if not valid[:-1].all():
         raise refuse_size("X", int(valid.argmin()), sample.names)
-    if not valid[-1] or (problem.total_squares == 0 and 0 < abs(sample.y).max() < 1e-100):
+    if not valid[-1]:
         raise refuse_size("y")
-    return replace(problem, norms=norms)
+
+
+def _tiny(values: Floats) -> Any:
+    """For each column, whether it is nonzero but below the limit."""
+    return ~in_range(np.abs(values, dtype=np.float64).max(axis=0, initial=0).clip(max=1))
 
 
 def _is_constant(squares: float, mean: float, weight: float) -> bool:
@@ -82,9 +95,10 @@ def _dense(sample: Sample, centre: bool) -> Problem:
     design = _core.DenseDesign(np.require(sample.X, np.float64, "A"), y, root_weights, centre)
     width = max(32, MEASURE_ENTRIES // n)
     for start in range(0, p, width):
-        check_cancelled()
+        beat()
         design.measure(start, min(start + width, p))
-    return Problem(design, design.norms, design.means, y_mean, y.dot(y), weight, sample.names)
+    norms = live_norms(design.norms, design.means, weight)
+    return Problem(design, norms, design.means, y_mean, y.dot(y), weight, sample.names)
 
 
 def _sparse(sample: Sample, centre: bool) -> Problem:
@@ -94,7 +108,8 @@ def _sparse(sample: Sample, centre: bool) -> Problem:
     y, y_mean, weight = _response(sample, root_weights, centre)
     Z = standardize(sample.X, root_weights, centre)
     design = _core.SparseDesign(*with_offset_row(Z), Z.unit, y)
-    return Problem(design, Z.norms, Z.means, y_mean, y.dot(y), weight, sample.names)
+    norms = live_norms(Z.norms, Z.means, weight)
+    return Problem(design, norms, Z.means, y_mean, y.dot(y), weight, sample.names)
 
 
 def _tall(sample: Sample, centre: bool) -> Problem:
@@ -106,7 +121,8 @@ def _tall(sample: Sample, centre: bool) -> Problem:
     means = shift + errors
     squares = np.maximum(gram.diagonal(), 0)
     varies = not _is_constant(squares[-1], means[-1], weight)
-    norms, total_squares = np.sqrt(squares[:-1]), float(squares[-1] * varies)
+    norms = live_norms(np.sqrt(squares[:-1]), means[:-1], weight)
+    total_squares = float(squares[-1] * varies)
     divisors = np.where(norms > 0, norms, 1)
     c = gram[-1, :-1] / divisors * varies
     design = _core.GramDesign(unit_gram(gram[:-1, :-1], divisors), c, total_squares)
@@ -115,33 +131,18 @@ def _tall(sample: Sample, centre: bool) -> Problem:
 
 
 def _triangular(sample: Sample, shift: Floats, centre: bool, problem: Problem) -> Problem:
-    """Reduce the rows to the R factor of [1, X, y], which does not square the condition number.
-
-    Dropping the first row of R projects out the column of ones, which centres the others.
-    """
-    R = sample.reduce(partial(_block_factor, shift=shift, centre=centre), _merge_factors)
-    R = R[1:, 1:] if centre else R
+    """Reduce the rows to their R factor, which does not square the condition number."""
+    R = row_factor(sample, shift, centre)
     y = R[:, -1] * (problem.total_squares > 0)
     reduced = _dense(Sample(R[:, :-1], y, None, None), centre=False)
     norms = live_norms(reduced.norms, problem.means, problem.weight)
     return replace(problem, design=reduced.design, norms=norms)
 
 
+def _block_sizes(block: Sample, columns: Ints) -> Floats:
+    return np.abs(block.X[:, columns], dtype=np.float64).max(axis=0, keepdims=True)
+
+
 def _block_gram(block: Sample, shift: Floats) -> Floats:
     centred = block.centred(shift)
     return centred.T @ centred
-
-
-def _block_factor(block: Sample, shift: Floats, centre: bool) -> Floats:
-    return _factor(block.centred(shift)[:, not centre :])
-
-
-def _merge_factors(upper: Floats, lower: Floats) -> Floats:
-    return _factor(np.vstack((upper, lower)))
-
-
-def _factor(block: Floats) -> Floats:
-    from scipy.linalg.lapack import dgeqrt
-
-    packed, _, _ = dgeqrt(min(32, *block.shape), block)
-    return np.triu(packed[: block.shape[1]])

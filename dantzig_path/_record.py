@@ -80,6 +80,12 @@ class Record:
         """Dense coefficients, with a column per feature or per label."""
         return self._blend(self.coefs, self.coef_labels, rows, shares, by_label)
 
+    def used_coefs(self, r: ArrayLike) -> Floats:
+        """The coefficients with a column per label, and a row per r unless that is a scalar."""
+        rows, shares, scalar = self.locate(r)
+        coefs = self.coefs_at(rows, shares, by_label=True)
+        return coefs[0] if scalar else coefs
+
     def duals_at(self, rows: Ints, by_label: bool = False) -> Floats:
         return self._blend(self.duals, self.dual_labels, rows, np.zeros(len(rows)), by_label)
 

@@ -15,7 +15,7 @@ from ._inputs import (
     require_finite,
     require_weights,
 )
-from ._progress import check_cancelled
+from ._progress import beat
 from ._types import Data, Floats, Names
 
 BLOCK_ENTRIES = 2**18
@@ -91,10 +91,10 @@ class Sample:
         if is_dask(self.X):
             return self._reduce_on_cluster(function, merge)
         n, p = self.X.shape
-        if n > max(BLOCK_ENTRIES // p, min(p, 1024)):
+        if n > max(BLOCK_ENTRIES // (p + 2), min(p, 1024)):
             halves = self._slice(0, n // 2), self._slice(n // 2, n)
             return merge(*(half.reduce(function, merge) for half in halves))
-        check_cancelled()
+        beat()
         with np.errstate(over="ignore", invalid="ignore"):  # callers inspect the result
             return function(self)
 

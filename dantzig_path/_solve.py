@@ -103,16 +103,15 @@ def lasso_path(
 
 def start_tracer(sample: Sample, options: Options, penalty_factor: Data) -> Tracer:
     factor = read_penalty_factor(penalty_factor, sample.X.shape[1], sample.names)
-    weights = None if sample.weights is None or is_dask(sample.weights) else sample.weights.copy()
+    weights = None if is_dask(sample.weights) else sample.weights
     return Tracer(build_problem(sample, bool(options.fit_intercept)), options, factor, weights)
 
 
 def _solve(
     X: Data, y: Data, options: Options, weights: Data, penalty_factor: Data, show: ShowProgress
 ) -> Path:
-    with Progress(show, "knots") as progress:
-        tracer = start_tracer(Sample.read(X, y, weights), options, penalty_factor)
-        path = tracer.extend(progress=progress)
+    with Progress(show, "knots"):
+        path = start_tracer(Sample.read(X, y, weights), options, penalty_factor).extend()
     warn_if_inaccurate(path, stacklevel=3)
     return path
 
@@ -159,11 +158,9 @@ def dantzig_path_gram(
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
     tasks = [(*gram, side, options, factor) for side in sides]
-    with Progress(progress, *(["knots"] if single else ["paths", len(tasks)])) as bar:  # type: ignore[arg-type]
-        if single:
-            paths = [_solve_gram(*tasks[0], bar)]
-        else:
-            paths = map_tasks(_solve_gram, tasks, n_jobs, bar)
+    job = Progress(progress, "knots") if single else Progress(progress, "paths", len(tasks))
+    with job:
+        paths = [_solve_gram(*tasks[0])] if single else map_tasks(_solve_gram, tasks, n_jobs, job)
     for path in paths:
         warn_if_inaccurate(path, stacklevel=2)
     return paths[0] if single else paths
@@ -176,8 +173,7 @@ def _solve_gram(
     side: Floats,
     options: Options,
     penalty_factor: Floats | None,
-    progress: Progress | None = None,
 ) -> Path:
     design = _core.GramDesign(unit, side, np.nan)
     problem = Problem(design, norms, np.zeros(len(norms)), 0, np.nan, np.nan, names, from_gram=True)
-    return Tracer(problem, options, penalty_factor).extend(progress=progress)
+    return Tracer(problem, options, penalty_factor).extend()

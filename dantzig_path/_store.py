@@ -62,7 +62,9 @@ def read_record(file: File) -> Record:
         *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, RuntimeError),
         *(zipfile.BadZipFile, zlib.error),
     ) as error:
-        raise ValueError(f"{name} is not a saved path, or is truncated or damaged: {error}") from None
+        raise ValueError(
+            f"{name} is not a saved path, or is truncated or damaged: {error}"
+        ) from None
     raise ValueError(
         f"{name} has format version {version}, and this dantzig_path reads version {VERSION}."
         + " It was saved by a newer release: upgrade the package." * (version > VERSION)

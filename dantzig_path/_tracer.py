@@ -2,13 +2,17 @@
 
 import warnings
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
 from ._options import Options
 from ._path import Path
 from ._problem import Problem
-from ._progress import Progress, check_cancelled
+from ._progress import beat
 from ._record import Record, Status
 from ._scaling import variant_bounds
+from ._twins import without_twins
 from ._types import Floats
 
 # Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
@@ -34,13 +38,11 @@ def warn_if_inaccurate(path: Path, stacklevel: int) -> None:
 class _Heartbeat:
     """The core's callback. It holds the core only during a run, to avoid a reference cycle."""
 
-    watched: tuple[_core.Homotopy, Progress] | None = None
+    core: _core.Homotopy | None = None
 
     def __call__(self) -> None:
-        check_cancelled()
-        if self.watched is not None:
-            core, progress = self.watched
-            progress.update(core.knots, f"r = {core.r:.4g}")
+        if self.core is not None:
+            beat(self.core.knots, self.core.r)
 
 
 class Tracer:
@@ -54,17 +56,28 @@ class Tracer:
         sample_weight: Floats | None = None,
     ) -> None:
         self.problem, self._options = problem, options
-        self._penalty_factor, self._sample_weight = penalty_factor, sample_weight
+        self.penalty_factor, self._sample_weight = penalty_factor, sample_weight
         self._effort = 0
         self._heartbeat = _Heartbeat()
         self._core: _core.Homotopy | None = None
         self._longest: Path | None = None  # the best of the attempts that were given up
 
-    def extend(self, until: float = 0.0, progress: Progress | None = None) -> Path:
+    def penalised(self) -> NDArray[np.bool_]:
+        """Which features are neither unpenalised nor excluded."""
+        factor = self.penalty_factor
+        if factor is None:
+            return np.ones(len(self.problem.norms), bool)
+        return (factor > 0) & (factor < np.inf)
+
+    @property
+    def finished(self) -> bool:
+        return self._core is not None and self._core.status is not None
+
+    def extend(self, until: float = 0.0) -> Path:
         """The path to its end, or to its first knot at or below `until` (status "r_min")."""
         try:
             while True:
-                core = self._run(until, progress)
+                core = self._run(until)
                 if self._trusts(core):
                     return self._path(core, Status(core.status or Status.R_MIN))
                 if not self._escalate(core):
@@ -79,12 +92,13 @@ class Tracer:
                 "max_features or max_knots."
             ) from error.with_traceback(None)
 
-    def _run(self, until: float, progress: Progress | None) -> _core.Homotopy:
+    def _run(self, until: float) -> _core.Homotopy:
         options, fresh = self._options, self._core is None
         if self._core is None:
-            w, v, divisors, dual_units = variant_bounds(
-                self.problem.norms, options.variant, self._penalty_factor, options.lasso
+            bounds = variant_bounds(
+                self.problem.norms, options.variant, self.penalty_factor, options.lasso
             )
+            w, v, divisors, dual_units = without_twins(self.problem.design, bounds)
             self._core = _core.Homotopy(
                 self.problem.design,
                 w,
@@ -95,13 +109,13 @@ class Tracer:
                 lasso=options.lasso,
                 effort=self._effort,
             )
-        self._heartbeat.watched = None if progress is None else (self._core, progress)
+        self._heartbeat.core = self._core
         try:
             if fresh:
                 self._core.start(*options.limits())
             self._core.run(until)
         finally:
-            self._heartbeat.watched = None
+            self._heartbeat.core = None
         return self._core
 
     def _trusts(self, core: _core.Homotopy) -> bool:
@@ -153,7 +167,7 @@ class Tracer:
             fit_intercept=bool(options.fit_intercept),
             from_gram=problem.from_gram,
             status=status,
-            penalty_factor=self._penalty_factor,
+            penalty_factor=self.penalty_factor,
             sample_weight=self._sample_weight,
         )
         return Path(record)

@@ -73,7 +73,9 @@ class LinearProgram:
             self.b = np.r_[y / self._unit, np.zeros(len(d))]
         self.cost = np.zeros(self.A.shape[1])
         positive = self._w[self._w > 0]
-        self.cost[: 2 * len(d)] = np.tile(self._w, 2) / (np.median(positive) if len(positive) else 1)
+        self.cost[: 2 * len(d)] = np.tile(self._w, 2) / (
+            np.median(positive) if len(positive) else 1
+        )
 
     def bounds(self, r: float) -> Floats:
         """The lower and upper bound of each variable, in two columns."""
@@ -97,7 +99,9 @@ class LinearProgram:
         if not len(self._norms):
             return self.solution(np.zeros(0))
         options = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-        result = linprog(self.cost, A_eq=self.A, b_eq=self.b, bounds=self.bounds(r), options=options)
+        result = linprog(
+            self.cost, A_eq=self.A, b_eq=self.b, bounds=self.bounds(r), options=options
+        )
         if not result.success:
             raise ValueError(f"linprog found no solution at r = {r}: {result.message}")
         return self.solution(result.x)

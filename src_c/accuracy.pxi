@@ -1,7 +1,7 @@
 # Keeps a side accurate: cheap checks at every step, and refinement when they ask for it.
 
-cdef double STEP_SHARE = 1e-11  # of the least bound: the error that one step may add
-cdef double WEAK_RATE = 1e-7  # of the speed: an event this slow is confirmed before it is believed
+cdef double STEP_SHARE = 5e-11  # of the least bound: the error that one step may add
+cdef double WEAK_RATE = 1e-9  # of the speed: an event this slow is confirmed before it is believed
 cdef double DEEPEST_FALL = 1e-3  # r falls by at most this factor at once, or r - step cancels
 cdef double SHRINKAGE = 4  # values that shrink by this factor carry too much rounding from before
 cdef int AUDIT_PERIOD = 100  # steps
@@ -24,7 +24,9 @@ cdef class Guard:
     cdef double slipped  # values zeroed since the last audit, which the point does not show
     cdef double drift  # the error in the members' equations at the last event
     cdef double peak_size  # since the last audit
-    cdef int unaudited, refinements
+    cdef int unaudited
+    cdef int64_t steps, refinements  # since the inverse was last computed afresh
+    cdef int64_t patience
     cdef Vector residual, correction, scratch_image
     cdef double* saved_point
     cdef double* saved_value
@@ -36,7 +38,7 @@ cdef class Guard:
         self.own, self.other = side.own, side.other
         self.residual = self.memory.vector(capacity, basis.extended)
         self.correction = self.memory.vector(capacity, basis.extended)
-        self.scratch_image = basis.scratch_image
+        self.scratch_image = basis.cache.scratch_image
         self.saved_point = self.memory.doubles(self.design.length)
         self.saved_value = self.memory.doubles(capacity)
         for j in range(self.design.columns):
@@ -48,14 +50,15 @@ cdef class Guard:
         self.side.aim()
         self.refined = False
         self.travelled = 0
+        self.steps += 1
         if self.basis.extended:
-            self.refine()
+            self.refine(thorough=True)
         else:
             self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
             self.side.floor += 2 * self.error
         event[0] = self.test(end)
         if not self.refined and self.doubtful(event[0]):
-            self.refine()
+            self.refine(thorough=self.weak(event[0]) or self.deep(event[0]))
             event[0] = self.test(end)
         return 0
 
@@ -115,7 +118,7 @@ cdef class Guard:
         return (
             self.unaudited > AUDIT_PERIOD
             or self.peak_size > SHRINKAGE / 2 * self.side.size
-            or self.drift > self.side.least_tolerance() / 8
+            or self.drift > self.side.least_tolerance() / 4
         )
 
     cdef void arrive(self, Event event) noexcept nogil:
@@ -160,21 +163,26 @@ cdef class Guard:
             put(self.residual, i, miss)
             self.error = max(self.error, fabs(miss)) if miss == miss else INFINITY
 
-    cdef int refine(self) except -1 nogil:
+    cdef int refine(self, bint thorough) except -1 nogil:
         """Refine the direction until its rates are right to rounding, inverting afresh if need be."""
-        cdef bint worn = self.refinements > 8 + self.basis.inverse.size // 2
+        cdef bint worn = self.refinements > (4 + self.basis.inverse.size // 2) << self.patience
         self.refined = True
         self.refinements += not self.basis.extended
-        if worn or not self.converge():
-            self.refinements = 0
-            clear(self.own.direction, self.basis.inverse.size)
+        if worn or not self.converge(thorough):
+            # Where a fresh inverse soon needs refining too, it is the problem that is to blame.
+            self.patience = min(self.patience + 1, 3) if self.steps < 4 * self.refinements else 0
+            self.steps = self.refinements = 0
+            self.failed |= not self.basis.refactor()
+            if self.side.primal:
+                self.basis.inverse.multiply(plain(self.other.target), False, self.own.direction)
+            else:
+                self.basis.solve_ray()
             self.side.aim()
-            if not (self.basis.refactor() and self.converge()):
-                self.failed = True
+            self.failed |= not self.converge(True)
         self.side.floor += 2 * self.error
         return 0
 
-    cdef int converge(self) except -1 nogil:
+    cdef int converge(self, bint thorough) except -1 nogil:
         """Iterative refinement. Its first round can make the residual larger."""
         cdef double before, precision = DBL_EPSILON ** 1.75 if self.basis.extended else DBL_EPSILON
         cdef int attempt
@@ -186,8 +194,12 @@ cdef class Guard:
             self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
             add_multiple(self.correction, 1, self.basis.inverse.size, self.own.direction)
             self.side.aim()
-            self.measure_error()
             self.basis.spend(2)
+            if not thorough:
+                self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
+                if self.error <= self.side.floor / 2:
+                    break
+            self.measure_error()
             if self.error <= precision * self.side.speed or attempt and not self.error < before / 4:
                 break
         return self.error <= 2 * self.side.floor or self.error <= 4 * precision * self.side.speed

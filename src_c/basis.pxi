@@ -24,9 +24,13 @@ cdef class Basis:
     cdef Pulse pulse
     cdef Members support, tight
     cdef Inverse inverse
+    cdef GramCache cache
     cdef bint extended
     cdef int freed  # the slot in the support whose coefficient reached zero, or -1
-    cdef Vector products, column, pivot, scratch_image
+    cdef Event released
+    # The update is made from the inverse's own products, even where the multipliers follow a
+    # refined ray. Then it stays the exact inverse of one nearby matrix; a mix would drift away.
+    cdef Vector ray, column, pivot, products
 
     def __init__(self, Design design, w, v, Pulse pulse, bint extended):
         cdef int capacity = design.max_rank + 2
@@ -35,10 +39,11 @@ cdef class Basis:
         self.support = Members(design, w, -1, extended)
         self.tight = Members(design, v, 1, extended)
         self.inverse = Inverse(extended)
+        self.cache = GramCache(design, extended)
         self.products = self.memory.vector(capacity, extended)
+        self.ray = self.memory.vector(capacity, extended)
         self.column = self.memory.vector(capacity, extended)
         self.pivot = self.memory.vector(1, extended)
-        self.scratch_image = self.memory.vector(design.length, extended)
 
     cdef int spend(self, double passes) except -1 nogil:
         """Account for this many passes over the active columns and the inverse."""
@@ -48,26 +53,30 @@ cdef class Basis:
 
     cdef void gram(self, int column, Members members, Vector out) noexcept nogil:
         """out = G[members, column]."""
-        cdef double one = 1
-        self.design.image(&column, 1, plain(&one), self.scratch_image)
         clear(out, padded(members.count))
-        self.design.correlate(members.index, members.count, self.scratch_image, out)
+        self.cache.fetch(column, members.index, members.count, out)
 
     cdef void release(self, Event event) noexcept nogil:
         """Make the direction of the multipliers the one ray that a primal event frees."""
-        cdef Vector ray = self.tight.direction
-        cdef int k = self.inverse.size
+        self.released = event
         if event.kind == JOINS:
-            self.gram(event.column, self.support, self.products)
-            self.inverse.multiply(self.products, True, ray)
-            put(ray, k, -1)
             self.tight.append(event.column, event.sign)
         else:
             self.freed = self.support.position[event.column]
             self.support.vacate(self.freed)  # it may return with the other sign
-            self.inverse.row(self.freed, ray)
-        if event.sign > 0:
-            negate(ray, k + 1)
+        self.solve_ray()
+
+    cdef void solve_ray(self) noexcept nogil:
+        cdef int k = self.inverse.size
+        if self.released.kind == JOINS:
+            self.gram(self.released.column, self.support, self.products)
+            self.inverse.multiply(self.products, True, self.ray)
+            put(self.ray, k, -1)
+        else:
+            self.inverse.row(self.freed, self.ray)
+        if self.released.sign > 0:
+            negate(self.ray, k + 1)
+        copy(self.ray, padded(k + 1), self.tight.direction)
 
     cdef void retract(self) noexcept nogil:
         """Undo `release`."""
@@ -83,18 +92,26 @@ cdef class Basis:
 
         Returns the pivot relative to the change in it that a unit change in G could make.
         """
-        cdef Vector ray = self.tight.direction
-        cdef int slot, k = self.inverse.size
+        cdef int k = self.inverse.size
+        cdef double pivot
         if event.kind == JOINS:
             self.gram(event.column, self.tight, self.products)
             self.inverse.multiply(self.products, False, self.column)
             put(self.column, k, -1)
+        else:
+            self.inverse.column(self.tight.position[event.column], self.column)
+        pivot = self.find_pivot(event, self.tight.direction)
+        if not fabs(self.find_pivot(event, self.ray) - pivot) <= 1e-3 * fabs(pivot):
+            copy(self.tight.direction, k + 1, self.ray)  # the inverse is beyond saving
+            self.find_pivot(event, self.ray)
+        return fabs(pivot) / (norm(self.ray.hi, k + 1) * norm(self.column.hi, k + 1))
+
+    cdef double find_pivot(self, Event event, Vector ray) noexcept nogil:
+        if event.kind == JOINS:
             kernels.dots(rows_of(ray, 0), 1, self.products, padded(self.tight.count), self.pivot)
         else:
-            slot = self.tight.position[event.column]
-            self.inverse.column(slot, self.column)
-            copy(at(ray, slot), 1, self.pivot)
-        return fabs(self.pivot.hi[0]) / (norm(ray.hi, k + 1) * norm(self.column.hi, k + 1))
+            copy(at(ray, self.tight.position[event.column]), 1, self.pivot)
+        return self.pivot.hi[0]
 
     cdef int exchange(self, Event event) except -1 nogil:
         """Finish the proposed pivot, and update the direction of the coefficients.
@@ -115,9 +132,9 @@ cdef class Basis:
         if event.kind == JOINS:
             self.support.append(event.column, event.sign)
 
-        change = self.inverse.subtract(self.column, self.tight.direction, self.pivot)
-        kernels.dots(rows_of(self.tight.direction, 0), 1, plain(self.tight.target),
-                     padded(self.tight.count), self.pivot)
+        change = self.inverse.subtract(self.column, self.ray, self.pivot)
+        kernels.dots(rows_of(self.ray, 0), 1, plain(self.tight.target), padded(self.tight.count),
+                     self.pivot)
         kernels.combine(rows_of(change, 0), 1, self.pivot, padded(self.inverse.size),
                         self.support.direction)
 

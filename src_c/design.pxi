@@ -14,6 +14,7 @@ cdef class Design:
     cdef Py_ssize_t length  # of an image, with padding
     cdef double column_work  # multiply-adds in a product with one column
     cdef bint euclidean  # images are vectors in the space of the columns
+    cdef bint costly_entries  # computing an entry of G costs more than looking it up
     cdef double* response  # the image of y
     cdef double response_size  # what rounding in c is relative to
     cdef double* marginal  # c
@@ -33,6 +34,12 @@ cdef class Design:
 
     cdef void image(self, const int* index, int count, Vector weights, Vector out) noexcept nogil:
         """out = the image of sum_i weights[i] z_index[i]."""
+
+    cdef Vector column(self, int j, Vector scratch) noexcept nogil:
+        """The image of one column, to be read only. It may or may not be in `scratch`."""
+        cdef double one = 1
+        self.image(&j, 1, plain(&one), scratch)
+        return scratch
 
     cdef void correlate(self, const int* index, int count, Vector x, Vector out) noexcept nogil:
         """out[i] = the correlation of column index[i] with the image x."""
@@ -75,6 +82,9 @@ cdef class GramDesign(Design):
         kernels.combine(
             Rows(&self.gram[0, 0], NULL, self.length, index), count, weights, self.length, out
         )
+
+    cdef Vector column(self, int j, Vector scratch) noexcept nogil:
+        return plain(&self.gram[j, 0])
 
     cdef void correlate(self, const int* index, int count, Vector x, Vector out) noexcept nogil:
         cdef int i

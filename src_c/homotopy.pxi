@@ -189,10 +189,10 @@ cdef class Homotopy:
     cdef int independent(self, Event event, double least_pivot) except -1 nogil:
         """Propose that a released column also enter the support; say whether it adds a dimension."""
         cdef double pivot = self.basis.propose(event)
-        if pivot > WEAK_RATE:
+        if pivot > 1e-7:
             return True
         self.dual.aim()
-        self.dual_guard.refine()
+        self.dual_guard.refine(thorough=True)
         return self.basis.propose(event) > (
             (4 * SINGULAR) ** 2 * self.tight.count if self.dual.resolving else least_pivot)
 

@@ -27,9 +27,12 @@ typedef struct {
     void (*dots)(Rows rows, int count, Vector x, ptrdiff_t length, Vector out);
     /* out += sum_i weights[i] row_i */
     void (*combine)(Rows rows, int count, Vector weights, ptrdiff_t length, Vector out);
-    /* out[i] = row_index[i] . x, exactly, for rows and x of norm below 2^15.5 */
+    double (*dot)(const double *x, const double *y, ptrdiff_t length);
+    /* out += factor x */
+    void (*add_multiple)(const double *x, double factor, ptrdiff_t length, double *out);
+    /* out[i] = unit (row_index[i] . x), for rows and x of norm below 2^15.5 */
     void (*coarse_dots)(const int16_t *rows, const int *index, int count, const int16_t *x,
-                        ptrdiff_t length, double *out);
+                        ptrdiff_t length, double unit, double *out);
     /* out = round(scale x); returns the squared norm of the rounding error */
     double (*quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out);
     double (*sum_abs)(const double *x, ptrdiff_t length);
@@ -41,6 +44,19 @@ typedef struct {
     void (*sparse_add)(const double *values, const int *index, ptrdiff_t count, Vector weight,
                        Vector out);
 } Kernels;
+
+/* Clears the lowest set bit, which must exist, and returns its position. */
+static inline int pop_lowest_bit(uint64_t *bits)
+{
+#ifdef __GNUC__
+    int position = __builtin_ctzll(*bits);
+#else
+    int position = 0;
+    while (!(*bits >> position & 1)) position++;
+#endif
+    *bits &= *bits - 1;
+    return position;
+}
 
 /* The builds that this processor runs, fastest first; NULL past the last. */
 const Kernels *supported_kernels(int rank);

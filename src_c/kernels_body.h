@@ -15,7 +15,7 @@ typedef struct {
     Pack hi, lo;
 } Pair;
 
-#define LANES ((int)(sizeof(Pack) / sizeof(double)))
+#define LANES ((int)sizeof(Pack) / 8)
 #define AT(pointer) (*(Pack *)(pointer))
 #define ZERO ((Pack){0})
 #define SPREAD(value) ((value) - ZERO)
@@ -164,33 +164,50 @@ TARGET static double NAME(sum_abs)(const double *x, ptrdiff_t length)
     return all;
 }
 
+/* Sums `term`, a Pack computed at offset `at`, in independent chains. */
+#define RETURN_SUM(term)                                       \
+    Pack sum[PAD / LANES] = {0};                               \
+    for (ptrdiff_t start = 0; start < length; start += PAD)    \
+        EACH(chain, PAD / LANES) {                             \
+            ptrdiff_t at = start + chain * LANES;              \
+            sum[chain] += (term);                              \
+        }                                                      \
+    EACH(chain, PAD / LANES - 1) sum[chain + 1] += sum[chain]; \
+    return NAME(total)(sum[PAD / LANES - 1])
+
+TARGET static double NAME(dot)(const double *x, const double *y, ptrdiff_t length)
+{
+    RETURN_SUM(AT(x + at) * AT(y + at));
+}
+
 TARGET static double NAME(squared_distance)(const double *x, const double *y, ptrdiff_t length)
 {
-    Pack sum = ZERO;
-    for (ptrdiff_t at = 0; at < length; at += LANES) {
-        Pack gap = AT(x + at) - AT(y + at);
-        sum += gap * gap;
-    }
-    return NAME(total)(sum);
+    RETURN_SUM((AT(x + at) - AT(y + at)) * (AT(x + at) - AT(y + at)));
+}
+
+TARGET static void NAME(add_multiple)(const double *x, double factor, ptrdiff_t length, double *out)
+{
+    for (ptrdiff_t at = 0; at < length; at += LANES)
+        AT(out + at) = MULADD(AT(x + at), SPREAD(factor), AT(out + at));
 }
 
 /* 16-bit integers. */
 
 INLINE void NAME(coarse_block)(const int16_t *rows, int first, int block, const int *index,
-                               const int16_t *x, ptrdiff_t length, double *out)
+                               const int16_t *x, ptrdiff_t length, double unit, double *out)
 {
     const int16_t *row[8];
     int32_t sum[8];
     EACH(b, block) row[b] = rows + length * index[first + b], sum[b] = 0;
     for (ptrdiff_t at = 0; at < (length & -COARSE_PAD); at++)
         EACH(b, block) sum[b] += row[b][at] * x[at];
-    EACH(b, block) out[first + b] = sum[b];
+    EACH(b, block) out[first + b] = unit * sum[b];
 }
 
 TARGET static void NAME(coarse_dots)(const int16_t *rows, const int *index, int count,
-                                     const int16_t *x, ptrdiff_t length, double *out)
+                                     const int16_t *x, ptrdiff_t length, double unit, double *out)
 {
-    IN_BLOCKS(NAME(coarse_block), rows, count, index, x, length, out);
+    IN_BLOCKS(NAME(coarse_block), rows, count, index, x, length, unit, out);
 }
 
 TARGET static double NAME(quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out)
@@ -242,8 +259,17 @@ TARGET static void NAME(sparse_add)(const double *values, const int *index, ptrd
 }
 
 static const Kernels NAME(table) = {
-    BUILD,         NAME(dots),             NAME(combine),    NAME(coarse_dots), NAME(quantize),
-    NAME(sum_abs), NAME(squared_distance), NAME(sparse_dot), NAME(sparse_add),
+    .name = BUILD,
+    .dots = NAME(dots),
+    .combine = NAME(combine),
+    .dot = NAME(dot),
+    .add_multiple = NAME(add_multiple),
+    .coarse_dots = NAME(coarse_dots),
+    .quantize = NAME(quantize),
+    .sum_abs = NAME(sum_abs),
+    .squared_distance = NAME(squared_distance),
+    .sparse_dot = NAME(sparse_dot),
+    .sparse_add = NAME(sparse_add),
 };
 
 #undef BUILD

@@ -1,8 +1,6 @@
 # One of the two sets that make up a basis: the support, or the tight constraints.
 
 cdef enum:
-    OUTSIDE = -1  # the position of a column that may become a member
-    EXCLUDED = -2  # and of one that may not
     CHECKSUMS = 4
 
 
@@ -16,6 +14,8 @@ cdef class Members:
     cdef Py_ssize_t capacity
     cdef int* index
     cdef int* position  # the slot of each column, OUTSIDE or EXCLUDED
+    cdef Screen screen  # of the non-members
+    cdef int64_t* joined  # by the screen's clock
     cdef double* sign  # 0 for an unpenalised column, whose value is free
     cdef double* value
     cdef Vector direction
@@ -42,15 +42,21 @@ cdef class Members:
         self.scratch = memory.doubles(design.length)
         for j in range(design.columns):
             self.position[j] = OUTSIDE if bound[j] < INFINITY else EXCLUDED
+        self.screen = Screen()
+        self.screen.set_up(design, &bound[0], self.position)
+        self.joined = <int64_t*>memory.take(self.capacity * sizeof(int64_t))
 
     cdef void assign(self, int slot, int column, double sign) noexcept nogil:
         cdef uint64_t bits = column
+        cdef double share
         cdef int i
         self.index[slot], self.position[column] = column, slot
+        self.joined[slot] = self.screen.clock
         self.sign[slot] = sign if self.bound[column] > 0 else 0
         self.target[slot] = self.polarity * sign * self.bound[column]
         for i in range(CHECKSUMS):
-            self.scrambles[i * self.capacity + slot] = 2 * uniform(&bits) - 1
+            share = uniform(&bits)
+            self.scrambles[i * self.capacity + slot] = share if share > 0.5 else share - 1
         self.add_to_checksums(slot, 1)
 
     cdef void append(self, int column, double sign) noexcept nogil:
@@ -60,6 +66,7 @@ cdef class Members:
     cdef void vacate(self, int slot) noexcept nogil:
         """Free a member from its equation. It keeps its slot until that is removed or assigned."""
         self.position[self.index[slot]] = OUTSIDE
+        self.screen.readmit(self.index[slot], self.joined[slot])
         self.add_to_checksums(slot, -1)
         clear_every(plain(self.scrambles + slot), self.capacity, CHECKSUMS)
 
@@ -76,6 +83,7 @@ cdef class Members:
 
     cdef void exchange(self, int i, int j) noexcept nogil:
         self.index[i], self.index[j] = self.index[j], self.index[i]
+        self.joined[i], self.joined[j] = self.joined[j], self.joined[i]
         self.sign[i], self.sign[j] = self.sign[j], self.sign[i]
         self.value[i], self.value[j] = self.value[j], self.value[i]
         self.target[i], self.target[j] = self.target[j], self.target[i]
@@ -85,11 +93,12 @@ cdef class Members:
 
     cdef void add_to_checksums(self, int slot, double factor) noexcept nogil:
         cdef Py_ssize_t length = self.design.length
+        cdef Vector image
         cdef int i
         if self.design.euclidean:
-            self.design.image(self.index + slot, 1, plain(&factor), plain(self.scratch))
+            image = self.design.column(self.index[slot], plain(self.scratch))
             for i in range(CHECKSUMS):
-                add_multiple(plain(self.scratch), self.scrambles[i * self.capacity + slot], length,
+                add_multiple(image, factor * self.scrambles[i * self.capacity + slot], length,
                              plain(self.checksums + i * length))
 
     cdef double discrepancy(self, const double* x, double level) noexcept nogil:

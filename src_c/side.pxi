@@ -49,7 +49,7 @@ cdef class Side:
         self.tie_share = 0 if basis.extended else TIE_SHARE
         self.own = basis.support if primal else basis.tight
         self.other = basis.tight if primal else basis.support
-        self.screen = Screen(self.design, self.other)
+        self.screen = self.other.screen
         self.point = self.memory.doubles(self.design.length)
         self.trial = self.memory.doubles(self.design.length)
         self.image = self.memory.vector(self.design.length, basis.extended)
@@ -63,6 +63,7 @@ cdef class Side:
                 self.least_bound = self.other.bound[j]
         if self.least_bound == INFINITY:
             self.least_bound = 1
+        self.stride = self.least_bound / 100
         if primal:
             self.base = self.design.response_size
             copy(plain(self.design.response), self.design.length, plain(self.point))
@@ -104,7 +105,7 @@ cdef class Side:
         """Find what blocks first, by Harris's rule: among near ties, take the largest rate."""
         cdef Event event = Event(NOTHING, -1, 0, limit, 0, 0)
         cdef double reach = self.values_reach(limit)
-        cdef double stride = 3 * self.stride, drift = self.drift(), trial
+        cdef double stride = 2 * self.stride, drift = self.drift(), trial
         cdef int count
         while True:
             trial = min(reach, self.step_for(stride, drift))
@@ -160,9 +161,7 @@ cdef class Side:
 
     cdef inline void learn(self, double moved) noexcept nogil:
         if 0 < moved < INFINITY:
-            self.stride += (min(moved, 100 * self.stride) - self.stride) / 4
-            if self.stride == 0:
-                self.stride = moved
+            self.stride += (min(moved, 20 * self.stride) - self.stride) / 4
 
     cdef int violators(self, double step) noexcept nogil:
         """List the constraints that a step would violate, with signs, slacks and rates now.
@@ -189,7 +188,7 @@ cdef class Side:
         cdef Py_ssize_t length = self.design.length
         cdef double factor = 1 / level if level > 0 else 1
         if not self.design.euclidean or step >= UNBOUNDED:
-            return self.screen.outsiders(0)
+            return self.screen.everyone()
         clear(plain(self.trial), length)
         add_multiple(plain(self.point), factor, length, plain(self.trial))
         add_multiple(self.image, -step * factor, length, plain(self.trial))
@@ -197,7 +196,7 @@ cdef class Side:
             return self.screen.query(self.trial)
         if norm(self.trial, length) <= self.tie + step * self.floor:
             return 0
-        return self.screen.outsiders(0)
+        return self.screen.everyone()
 
     cdef void choose(self, Event* event, int count, double reach) noexcept nogil:
         """Pick among all that reach zero slack within `reach`. `step` is left at the slack."""

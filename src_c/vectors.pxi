@@ -28,8 +28,10 @@ cdef extern from "kernels.h" nogil:
         const char* name
         void (*dots)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
         void (*combine)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
+        double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
+        void (*add_multiple)(const double*, double, Py_ssize_t, double*) noexcept nogil
         void (*coarse_dots)(
-            const int16_t*, const int*, int, const int16_t*, Py_ssize_t, double*
+            const int16_t*, const int*, int, const int16_t*, Py_ssize_t, double, double*
         ) noexcept nogil
         double (*quantize)(const double*, double, Py_ssize_t, int16_t*) noexcept nogil
         double (*sum_abs)(const double*, Py_ssize_t) noexcept nogil
@@ -37,6 +39,7 @@ cdef extern from "kernels.h" nogil:
         void (*sparse_dot)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
         void (*sparse_add)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
 
+    int pop_lowest_bit(uint64_t* bits)
     const Kernels* supported_kernels(int rank)
 
 cdef const Kernels* kernels = supported_kernels(0)
@@ -91,7 +94,7 @@ cdef class Memory:
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
-    return (count + PAD - 1) // PAD * PAD
+    return (count + PAD - 1) & -PAD
 
 
 cdef inline Vector plain(const double* x) noexcept nogil:
@@ -173,13 +176,14 @@ cdef inline void invert(Vector x) noexcept nogil:
 cdef inline void add_multiple(
     Vector x, double factor, Py_ssize_t count, Vector out
 ) noexcept nogil:
-    kernels.combine(rows_of(x, 0), 1, plain(&factor), padded(count), out)
+    if out.lo == NULL:
+        kernels.add_multiple(x.hi, factor, padded(count), out.hi)
+    else:
+        kernels.combine(rows_of(x, 0), 1, plain(&factor), padded(count), out)
 
 
 cdef inline double dot(const double* x, const double* y, Py_ssize_t count) noexcept nogil:
-    cdef double result
-    kernels.dots(rows_of(plain(x), 0), 1, plain(y), padded(count), plain(&result))
-    return result
+    return kernels.dot(x, y, padded(count))
 
 
 cdef inline double norm(const double* x, Py_ssize_t count) noexcept nogil:

@@ -45,7 +45,7 @@ def gaussian(rng, X):
 
 @kind
 def binary(rng, X):
-    return (X > rng.uniform(0, 1.5)) * 1.0, small_integers(rng, len(X))
+    return (rng.uniform(0, 1.5) < X) * 1.0, small_integers(rng, len(X))
 
 
 @kind

@@ -1,0 +1,105 @@
+"""Piecewise-quadratic functions of r, such as a squared error along a path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ._types import Floats, Ints
+
+INSIDE = 1e-6  # of a piece: how far a choice keeps from a jump, so that rounding cannot cross it
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """On piece i, at the share s of the way up from breaks[i + 1] to breaks[i], the value is
+
+        (1 - s) bottom[i] + s top[i] - s (1 - s) bend[i].
+
+    Pieces need not join up. Above breaks[0] the value is `above`.
+    """
+
+    breaks: Floats
+    top: Floats
+    bottom: Floats
+    bend: Floats
+    above: float
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Each part must start where the one before it ends."""
+        breaks = np.concatenate([parts[0].breaks[:1], *(part.breaks[1:] for part in parts)])
+        top, bottom, bend = np.hstack([(part.top, part.bottom, part.bend) for part in parts])
+        return cls(breaks, top, bottom, bend, parts[0].above)
+
+    @classmethod
+    def mean(cls, curves: Sequence[Self], start: float, end: float) -> Self:
+        """The mean from `start`, or the highest break, down to `end`, which all must reach."""
+        breaks = np.unique(np.concatenate([[start, end], *(c.breaks for c in curves)]))[::-1]
+        breaks = breaks[breaks >= end]
+        top, bottom, bend = np.mean([curve._refined(breaks) for curve in curves], axis=0)
+        return cls(breaks, top, bottom, bend, float(np.mean([curve.above for curve in curves])))
+
+    def _pieces(self, r: Floats) -> Ints:
+        """The piece just above each r, or -1 above all of them."""
+        return len(self.breaks) - 1 - np.searchsorted(self.breaks[::-1], r, "right")
+
+    def _on(self, pieces: Ints, r: Floats) -> Floats:
+        values, inside = np.full(len(r), self.above), pieces >= 0
+        i = pieces[inside]
+        s = (r[inside] - self.breaks[i + 1]) / (self.breaks[i] - self.breaks[i + 1])
+        values[inside] = (1 - s) * self.bottom[i] + s * self.top[i] - s * (1 - s) * self.bend[i]
+        return values
+
+    def __call__(self, r: Floats) -> Floats:
+        return self._on(self._pieces(r), r)
+
+    def _refined(self, breaks: Floats) -> tuple[Floats, Floats, Floats]:
+        """top, bottom and bend for breaks that include this curve's own."""
+        pieces = self._pieces(breaks[1:])
+        shares = np.diff(breaks) / np.append(np.diff(self.breaks), -np.inf)[pieces]
+        bend = np.append(self.bend, 0)[pieces] * shares**2
+        return self._on(pieces, breaks[:-1]), self._on(pieces, breaks[1:]), bend
+
+    def _r(self, pieces: Ints, shares: Floats, jumps: bool) -> Floats:
+        if jumps:
+            flat = (self.bend[pieces] == 0) & (self.top[pieces] == self.bottom[pieces])
+            shares = np.where(flat, 0.5, np.clip(shares, INSIDE, 1 - INSIDE))
+        return (1 - shares) * self.breaks[pieces + 1] + shares * self.breaks[pieces]
+
+    def _lowest_shares(self) -> Floats:
+        shares = (self.top <= self.bottom).astype(np.float64)
+        np.divide(self.bend - self.top + self.bottom, 2 * self.bend, shares, where=self.bend > 0)
+        return shares.clip(0, 1)
+
+    def minimizers(self, jumps: bool) -> Floats:
+        """breaks[0], then the best r of each piece. With `jumps`, they lie strictly inside."""
+        pieces = np.arange(len(self.top))
+        return np.append(self.breaks[0], self._r(pieces, self._lowest_shares(), jumps))
+
+    def minimizer(self, jumps: bool) -> float:
+        """The largest r at which the curve is least, up to rounding."""
+        r = self.minimizers(jumps)
+        values = self(r)
+        return float(r[(values <= values.min() + 1e-13 * abs(values.min())).argmax()])
+
+    def first_below(self, level: float, jumps: bool) -> float | None:
+        """The largest r up to breaks[0] at which the curve is at most `level`, if there is one."""
+        if self.above <= level:
+            return float(self.breaks[0])
+        reached = self(self.minimizers(jumps)[1:]) <= level
+        reached |= self.bottom <= level
+        if not reached.any():
+            return None
+        i = int(reached.argmax())
+        # The crossing nearest the top solves a s^2 + b s + c = 0, with the curve rising through it.
+        a, b, c = self.bend[i], self.top[i] - self.bottom[i] - self.bend[i], self.bottom[i] - level
+        root = np.sqrt(max(b * b - 4 * a * c, 0))
+        if self.top[i] <= level:
+            share = 1.0
+        elif b > 0:
+            share = -2 * c / (b + root)
+        else:
+            share = (root - b) / (2 * a)
+        return float(self._r(np.array([i]), np.clip([share], 0, 1), jumps)[0])

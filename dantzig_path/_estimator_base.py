@@ -1,0 +1,86 @@
+"""What the three estimators share: reading input as scikit-learn expects, and predicting."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from ._frames import as_frame
+from ._inputs import is_dask, is_sparse, read_features
+from ._model import Finish, Model, Refit
+from ._options import Options, require_choice, require_number
+from ._path import Path
+from ._sample import Sample
+from ._tracer import warn_if_inaccurate
+from ._types import Data, Floats, ShowProgress, Variant
+
+
+class PathRegressor(RegressorMixin, BaseEstimator):
+    variant: Variant
+    fit_intercept: bool
+    refit: Refit
+    threshold: float
+    penalty_factor: Data
+    r_min: float | None
+    r_min_ratio: float | None
+    max_features: int | None
+    max_knots: int | None
+    progress: ShowProgress
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep the constructor's arguments as attributes, unchanged."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    def _options(self, r: float = 0.0) -> Options:
+        """The path's options, ending no lower than r."""
+        limits = self.r_min, self.r_min_ratio, self.max_features, self.max_knots
+        options = Options(self.variant, self.fit_intercept, *limits)
+        return replace(options, r_min=max(r, self.r_min or 0.0))
+
+    def _finish(self) -> Finish:
+        require_choice("refit", self.refit, (None, "truncated", "gauss"))
+        require_number("threshold", self.threshold)
+        if self.threshold and self.refit != "gauss":
+            raise ValueError('threshold applies only with refit="gauss"')
+        return Finish(self.refit, self.threshold)
+
+    def _checked(self, X: Data, reset: bool) -> Data:
+        """Tables, sparse and Dask input go to the package's own reader as they are."""
+        if as_frame(X) is None and not (is_sparse(X) or is_dask(X) or np.ma.is_masked(X)):
+            X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
+        elif is_dask(X) and np.isnan(X.shape).any():
+            X = X[...].compute_chunk_sizes()
+        frame = as_frame(X)
+        named = X if frame is None else getattr(frame, "_meta", frame)  # a Dask frame's schema
+        validate_data(self, named, reset=reset, skip_check_array=True)
+        return X
+
+    def _read(self, X: Data, y: Data, sample_weight: Data) -> Sample:
+        X = self._checked(X, reset=True)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        if as_frame(y) is None and not (is_dask(y) or np.ma.is_masked(y)):
+            y = column_or_1d(y, warn=True)
+        return Sample.read(X, y, sample_weight)
+
+    def _keep(self, path: Path, sample: Sample, r: float) -> None:
+        """Set the fitted attributes. A limit on the path may have ended it above r."""
+        warn_if_inaccurate(path, stacklevel=3)
+        self.path_, self.r_ = path, float(max(r, path.r[-1]))
+        self.coef_, self.intercept_ = Model(path, sample, self._finish()).full(self.r_)
+
+    def predict(self, X: Data) -> Floats:
+        """Predict with the chosen model."""
+        check_is_fitted(self, "coef_")
+        X = read_features(self._checked(X, False), self.path_.feature_names, len(self.coef_))
+        support = np.flatnonzero(self.coef_)
+        return X[:, support] @ self.coef_[support] + self.intercept_
