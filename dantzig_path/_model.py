@@ -7,6 +7,7 @@ import numpy as np
 
 from ._curve import Curve
 from ._factor import row_factor
+from ._least_squares import SubsetFits
 from ._path import Path
 from ._progress import beat
 from ._sample import Sample
@@ -33,9 +34,8 @@ class Model:
     def __init__(self, path: Path, sample: Sample, finish: Finish) -> None:
         self._record, self._finish = path._record, finish
         self._shift = np.append(self._record.means, self._record.y_mean)
-        self._fits: dict[bytes, Floats] = {}
         if finish.refit == "gauss":
-            self._training = self.compress(sample, path.fit_intercept)
+            self._least_squares = SubsetFits(self.compress(sample, path.fit_intercept))
 
     def compress(self, sample: Sample, centre: bool = False) -> Floats:
         """A few rows [X, y] that give every model the same squared error as the sample."""
@@ -43,7 +43,7 @@ class Model:
 
     def coefs(self, r: Floats) -> Floats:
         coefs = self._selected(r)
-        return self._least_squares(coefs) if self._finish.refit == "gauss" else coefs
+        return self._least_squares(coefs != 0) if self._finish.refit == "gauss" else coefs
 
     def sizes(self, r: Floats) -> Floats:
         """The number of selected features at each r."""
@@ -118,20 +118,6 @@ class Model:
             free = False if factor is None else factor[record.features] == 0
             coefs[(np.abs(coefs) <= threshold) & np.logical_not(free)] = 0
         return coefs
-
-    def _least_squares(self, selected: Floats) -> Floats:
-        from scipy.linalg import lstsq
-
-        fits, norms = np.zeros_like(selected), self._record.norms
-        for fit, support in zip(fits, selected != 0, strict=True):
-            key = np.packbits(support).tobytes()
-            if key not in self._fits and support.any():
-                beat()
-                Z, y = self._training[:, :-1][:, support] / norms[support], self._training[:, -1]
-                theta = lstsq(Z, y, check_finite=False, lapack_driver="gelsy")[0]
-                self._fits[key] = theta / norms[support]
-            fit[support] = self._fits.get(key, 0)
-        return fits
 
 
 def middle(breaks: Floats) -> Floats:

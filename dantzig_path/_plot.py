@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from ._path import Path
 
-BACKGROUND_KNOTS = 600  # more than this cannot be told apart in the grey profiles
+BACKGROUND_POINTS = 400  # more than this cannot be told apart in the grey profiles
 LONGEST_LABEL = 28
 PATH_STYLES = ("solid", (0, (5, 2)), (0, (1, 1.5)), "dashdot")
 
@@ -55,14 +55,33 @@ def _main_features(importance: Floats, count: int) -> Ints:
     return order[importance[order] > 0]
 
 
-def _profile(path: "Path", feature: int) -> Floats:
-    """One feature's coefficient at every knot."""
+def _samples(path: "Path", log: bool) -> Floats:
+    """Decreasing values of r to draw. A logarithmic axis bends the segments and has no zero."""
+    knots = path.r[path.r > 0]
+    if not (log and len(knots)):
+        return knots if log else path.r
+    return np.union1d(knots, np.geomspace(knots[-1], knots[0], 200).clip(knots[-1]))[::-1]
+
+
+def _between_knots(path: "Path", values: Floats, r: Floats) -> Floats:
+    return np.interp(r, path.r[::-1], values[::-1])
+
+
+def _profile(path: "Path", feature: int, r: Floats, standardize: bool) -> Floats:
+    """One feature's coefficient."""
     record = path._record
     profile = np.zeros(len(path.r))
     for label in np.flatnonzero(record.features == feature).tolist():
         entries = np.flatnonzero(record.coef_labels == label)
-        profile[np.searchsorted(record.starts, entries, "right") - 1] = record.coefs[entries]
-    return profile
+        unit = record.norms[label] if standardize else 1
+        profile[np.searchsorted(record.starts, entries, "right") - 1] = record.coefs[entries] * unit
+    return _between_knots(path, profile, r)
+
+
+def _coefficient_axis(ax: "Axes", standardize: bool) -> None:
+    ax.axhline(0, color="0.3", linewidth=0.6)
+    ax.margins(x=0.005)
+    ax.set_ylabel("coefficient times column norm" if standardize else "coefficient")
 
 
 def _label_ends(ax: "Axes", ends: list[tuple[float, str, str]]) -> None:
@@ -94,41 +113,33 @@ def plot_path(
     require_choice("x", x, ("r", "l1_norm"))
     main = _main_features(_importance(path), labels)
     ax = _axes(ax)
-    record = path._record
-    places = path.r if x == "r" else path.l1_norms
-    shown = np.flatnonzero(places > 0 if log else places >= 0)
-    units = np.ones(path.n_features)
-    if standardize:
-        units[record.features] = record.norms
-
-    if len(shown):
-        knots = _thinned(shown, np.log(places[shown]) if log else places[shown])
-        coefs = record.used_coefs(path.r[knots]) * units[record.features]
-        _draw_background(ax, places[knots], coefs[:, ~np.isin(record.features, main)])
+    record, r = path._record, _samples(path, log)
+    places = r if x == "r" else _between_knots(path, path.l1_norms, r)
+    if log:
+        r, places = r[places > 0], places[places > 0]
     ends = []
-    for i, feature in enumerate(main if len(shown) else []):
-        profile = _profile(path, feature)[shown] * units[feature]
-        ax.plot(places[shown], profile, color=f"C{i}", linewidth=1.5)
-        ends.append((profile[-1], path.name(feature), f"C{i}"))
-    ax.axhline(0, color="0.3", linewidth=0.6)
-    ax.margins(x=0)
+    if len(r):
+        some = _thinned(np.log(places) if log else places)
+        coefs = record.used_coefs(r[some]) * (record.norms if standardize else 1)
+        _draw_background(ax, places[some], coefs[:, ~np.isin(record.features, main)])
+        for i, feature in enumerate(main):
+            profile = _profile(path, feature, r, standardize)
+            ax.plot(places, profile, color=f"C{i}", linewidth=1.5)
+            ends.append((profile[-1], path.name(feature), f"C{i}"))
+    _coefficient_axis(ax, standardize)
     if x == "r":
         _r_axis(ax, log)
     else:
         ax.set(xlabel="l1 norm of the coefficients", xscale="log" if log else "linear")
-    ax.set_ylabel("coefficient times column norm" if standardize else "coefficient")
     _label_ends(ax, ends)
     return ax
 
 
-def _thinned(knots: Ints, places: Floats) -> Ints:
-    """Some knots spread evenly by number, and some spread evenly along the axis."""
-    if len(knots) <= BACKGROUND_KNOTS:
-        return knots
-    half = BACKGROUND_KNOTS // 2
-    cells = np.floor((places - places.min()) / (np.ptp(places) or 1) * half)
-    by_number = np.linspace(0, len(knots) - 1, half).astype(int)
-    return knots[np.union1d(by_number, np.unique(cells, return_index=True)[1])]
+def _thinned(places: Floats) -> Ints:
+    """Some points spread evenly by number, and some spread evenly along the axis."""
+    by_number = np.linspace(0, len(places) - 1, BACKGROUND_POINTS).round().astype(np.int64)
+    cells = np.floor((places - places.min()) / (np.ptp(places) or 1) * BACKGROUND_POINTS)
+    return np.union1d(by_number, np.unique(cells, return_index=True)[1])
 
 
 def _draw_background(ax: "Axes", places: Floats, coefs: Floats) -> None:
@@ -151,6 +162,7 @@ def plot_comparison(
     *,
     labels: int = 6,
     log: bool = False,
+    standardize: bool = True,
 ) -> "Axes":
     """Draw two to four paths of one data set together, and mark where they part ways.
 
@@ -165,6 +177,8 @@ def plot_comparison(
         How many of the main features to draw.
     log : bool
         Whether r is on a logarithmic axis.
+    standardize : bool
+        Whether to draw each coefficient times its column's norm, so that units do not dominate.
     """
     items = list(paths.items()) if isinstance(paths, Mapping) else [(_title(p), p) for p in paths]
     if not 2 <= len(items) <= len(PATH_STYLES):
@@ -178,23 +192,21 @@ def plot_comparison(
     ax = _axes(ax)
     ends, handles, titles = [], [], []
     for (title, path), style in zip(items, PATH_STYLES, strict=False):
-        shown = path.r > 0 if log else path.r >= 0
-        for i, feature in enumerate(main if shown.any() else []):
-            profile = _profile(path, feature)[shown]
-            ax.plot(path.r[shown], profile, color=f"C{i}", linestyle=style, linewidth=1.5)
+        r = _samples(path, log)
+        for i, feature in enumerate(main if len(r) else []):
+            profile = _profile(path, feature, r, standardize)
+            ax.plot(r, profile, color=f"C{i}", linestyle=style, linewidth=1.5)
             if path is first:
                 ends.append((profile[-1], path.name(feature), f"C{i}"))
-        if path is not first and (r := _parting(first, path)) is not None:
-            ax.axvline(r, color="0.4", linestyle=style, linewidth=0.8)
-            title = f"{title}: leaves {first_title} at r = {r:.4g}"
+        if path is not first and (parting := _parting(first, path)) is not None:
+            ax.axvline(parting, color="0.4", linestyle=style, linewidth=0.8)
+            title = f"{title}: leaves {first_title} at r = {parting:.4g}"
         handles += ax.plot([], [], color="0.2", linestyle=style)
         titles.append(title)
     for text in ax.legend(handles, titles, fontsize=9).get_texts():
         text.set(parse_math=False, usetex=False)
-    ax.axhline(0, color="0.3", linewidth=0.6)
-    ax.margins(x=0.01)
+    _coefficient_axis(ax, standardize)
     _r_axis(ax, log)
-    ax.set_ylabel("coefficient")
     _label_ends(ax, ends)
     return ax
 

@@ -1,0 +1,85 @@
+"""One adapter per solver. Columns have unit norm, so all variants and scales of r agree."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+import pyprimal
+from sklearn.linear_model import lars_path
+
+from dantzig_path import Path, dantzig_path
+from dantzig_path.reference import LinearProgram
+
+from .problems import R_MIN_RATIO, Floats
+
+GRID = 100
+
+
+class Run(NamedTuple):
+    r: Floats
+    coefs: Any  # one row per r
+    share: float = 1.0  # of the work that was done before the cap; the time is extrapolated
+
+
+Solver = Callable[[Floats, Floats, float], Run]
+
+
+def grid(X: Floats, y: Floats) -> Floats:
+    return np.abs(X.T @ y).max() * np.geomspace(1, R_MIN_RATIO, GRID)
+
+
+def our_path(X: Floats, y: Floats) -> Path:
+    return dantzig_path(X, y, fit_intercept=False, r_min_ratio=R_MIN_RATIO, progress=False)
+
+
+def lars(X: Floats, y: Floats, r_min: float) -> Run:
+    alphas, _, coefs = lars_path(X, y, method="lasso", alpha_min=r_min / len(y), max_iter=10**6)
+    return Run(alphas * len(y), coefs.T)
+
+
+def linprog_on_grid(X: Floats, y: Floats, cap: float) -> Run:
+    """Points are taken in an order that spreads evenly over the grid, until half the cap is used."""
+    started = time.perf_counter()
+    program, values = LinearProgram(X, y, fit_intercept=False), grid(X, y)
+    r, coefs = [], []
+    for i in (50 + 37 * np.arange(GRID)) % GRID:
+        r.append(values[i])
+        coefs.append(program.solve(values[i]).coef)
+        if time.perf_counter() - started > cap / 2:
+            break
+    return Run(np.array(r), np.array(coefs), len(r) / GRID)
+
+
+def warm_highs(X: Floats, y: Floats, cap: float) -> Run:
+    """One model whose bounds change, so that each solve starts from the basis before."""
+    program, values = LinearProgram(X, y, fit_intercept=False), grid(X, y)
+    A, (rows, columns) = program.A, program.A.shape
+    highs: Any = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)
+    highs.addRows(rows, program.b, program.b, 0, [], [], [])
+    lower, upper = program.bounds(values[0]).T
+    highs.addCols(columns, program.cost, lower, upper, A.nnz, A.indptr[:-1], A.indices, A.data)
+    changing = np.arange(2 * X.shape[1], 3 * X.shape[1], dtype=np.int32)
+    coefs = []
+    for r in values:
+        highs.changeColsBounds(len(changing), changing, *program.bounds(r)[changing].T)
+        highs.run()
+        coefs.append(program.solution(np.array(highs.getSolution().col_value)).coef)
+    return Run(values, np.array(coefs))
+
+
+def primal(X: Floats, y: Floats, cap: float) -> Run:
+    result = pyprimal.dantzig_solver(
+        X, y, max_it=20 * min(X.shape), lambda_threshold=grid(X, y)[-1]
+    )
+    return Run(result.lambda_, result.beta.T)
+
+
+RIVALS: dict[str, Solver] = {
+    "linprog, 100 r": linprog_on_grid,
+    "HiGHS warm, 100 r": warm_highs,
+    "pyprimal": primal,
+}
