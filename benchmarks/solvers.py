@@ -40,7 +40,7 @@ def lars(X: Floats, y: Floats, r_min: float) -> Run:
 
 
 def linprog_on_grid(X: Floats, y: Floats, cap: float) -> Run:
-    """Points are taken in an order that spreads evenly over the grid, until half the cap is used."""
+    """Takes points in an order that spreads over the grid, until half the cap is used."""
     started = time.perf_counter()
     program, values = LinearProgram(X, y, fit_intercept=False), grid(X, y)
     r, coefs = [], []

@@ -28,7 +28,7 @@ def map_tasks(
     """Call the function on each tuple of arguments, in threads unless joblib is set otherwise."""
     if n_jobs is not None:
         require_number("n_jobs", n_jobs, Integral, -sys.maxsize)
-    if n_jobs in (None, 1) and "joblib" not in sys.modules:  # so no backend can have been set
+    if n_jobs in (None, 1) and not sys.modules.get("joblib"):  # so no backend can have been set
         outputs = (function(*arguments) for arguments in tasks)
     else:
         from joblib import Parallel, delayed

@@ -18,6 +18,8 @@ from ._types import Floats
 # Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
 # still hold.
 GRAM_CONDITION_LIMIT = 1e6
+FLOAT64_CONDITION_LIMIT = 1e9  # and past this one, another attempt in float64 is likely wasted
+LEFTOVER_LIMIT = 16  # roundings: more is a part of the least-squares fit that was passed over
 GREATEST_EFFORT = 2  # see _core.Homotopy
 
 
@@ -121,21 +123,27 @@ class Tracer:
     def _trusts(self, core: _core.Homotopy) -> bool:
         if core.status == Status.INFEASIBLE:  # which a problem made from data never is
             return self.problem.from_gram and core.knots > 0
-        return core.status != Status.INACCURATE and (
-            self.problem.sturdier is None or core.condition() <= GRAM_CONDITION_LIMIT
-        )
+        if core.status == Status.INACCURATE:
+            return False
+        if self._effort > 0 or self.problem.from_gram:
+            return True
+        if self.problem.sturdier is not None and core.condition() > GRAM_CONDITION_LIMIT:
+            return False
+        return core.status != Status.COMPLETE or core.leftover() <= LEFTOVER_LIMIT
 
     def _escalate(self, core: _core.Homotopy) -> bool:
         """Keep what the attempt verified, and set up the next one if there is any."""
         if core.knots:
-            path = self._path(core, Status.INACCURATE)
-            if self._longest is None or path.r[-1] < self._longest.r[-1]:
+            ended = core.status not in (None, Status.INFEASIBLE)
+            path = self._path(core, Status(str(core.status)) if ended else Status.INACCURATE)
+            if self._longest is None or path.r[-1] <= self._longest.r[-1]:
                 self._longest = path
         if self._effort == GREATEST_EFFORT:
             return False
         self._core = None
         if self.problem.sturdier is not None:
             self.problem = self.problem.sturdier()
+            self._effort += core.condition() > FLOAT64_CONDITION_LIMIT
         else:
             self._effort += 1
         return True

@@ -86,9 +86,7 @@ def print_means(results: Results) -> None:
             print(f"{which + 1:4}{results.alphas[i]:7.1f}" + "".join(f"{m:7.2f}" for m in means))
 
 
-def main(folder: Path) -> None:
-    results = simulate(np.linspace(0, 1, 11))
-    print_means(results)
+def save_figures(results: Results, folder: Path) -> None:
     figures = [feasible_regions()]
     figures += [draw(results, which) for which in (0, 1) for draw in (differences, selection_rates)]
     folder.mkdir(parents=True, exist_ok=True)
@@ -98,4 +96,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "output"))
+    simulation = simulate(np.linspace(0, 1, 11))
+    print_means(simulation)
+    save_figures(simulation, Path(sys.argv[1] if len(sys.argv) > 1 else "output"))

@@ -95,6 +95,22 @@ cdef class Homotopy:
         """The largest entry of the basis inverse."""
         return self.basis.inverse.largest_entry()
 
+    def leftover(self):
+        """After a complete run: the largest correlation that remains, in units of rounding.
+
+        A tiny one can hide a large part of the least-squares fit of nearly dependent columns,
+        so the rounding of huge coefficients does not excuse it.
+        """
+        cdef double worst = 0
+        cdef int j
+        if not self.rss() > (1e-9 * self.primal.base) ** 2:
+            return 0
+        with nogil:
+            for j in range(self.design.columns):
+                if self.tight.position[j] != EXCLUDED:
+                    worst = max(worst, fabs(self.correlation(j)))
+        return worst / (DBL_EPSILON * min(self.primal.size, 100 * self.primal.base))
+
     def arrays(self):
         """The record. Every knot in it has passed the guards."""
         return self.record.arrays()
@@ -166,8 +182,11 @@ cdef class Homotopy:
     cdef inline bint spent(self) noexcept nogil:
         """Whether the r that is left is mere rounding, so that this knot serves as the end."""
         cdef double bound = self.primal_guard.greatest_bound
-        return (self.primal.level - self.end) * bound <= max(
-            SPENT * min(self.primal.scale * bound, self.design.response_size), 4 * self.primal.tie)
+        cdef double left = (self.primal.level - self.end) * bound
+        if self.primal.sharp:
+            return left <= self.primal.tie
+        return left <= max(SPENT * min(self.primal.scale * bound, self.primal.base),
+                           4 * self.primal.tie)
 
     cdef int dual_step(self, Event* event) except -1 nogil:
         self.dual_guard.find(0, event)
@@ -244,6 +263,14 @@ cdef class Homotopy:
         return self.design.squared_norm(
             self.support.index, self.support.count, self.support.value, self.primal.point, True)
 
+    cdef inline double correlation(self, int column) noexcept nogil:
+        """With the residual."""
+        cdef double result
+        if self.tight.count == 0:
+            return self.design.marginal[column]
+        self.design.correlate(&column, 1, plain(self.primal.point), plain(&result))
+        return result
+
     cdef bint passes_audit(self) noexcept nogil:
         return self.primal_guard.audit() <= 1 and (self.lasso or self.dual_guard.audit() <= 1)
 
@@ -270,7 +297,7 @@ cdef class Homotopy:
         tolerance = FAIL_ROUNDING * self.primal.size + SPENT * self.primal.base
         for j in range(self.design.columns):
             if self.tight.bound[j] == 0:
-                self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
+                correlation = self.correlation(j)
                 if not fabs(correlation) <= tolerance:
                     return UNBOUNDED_DUAL
                 if self.tight.position[j] == OUTSIDE:
@@ -282,9 +309,7 @@ cdef class Homotopy:
         cdef int j
         for j in range(self.design.columns):
             if 0 < self.tight.bound[j] < INFINITY:
-                correlation = self.design.marginal[j]
-                if self.tight.count:
-                    self.design.correlate(&j, 1, plain(self.primal.point), plain(&correlation))
+                correlation = self.correlation(j)
                 if fabs(correlation) > self.primal.tie + self.primal.leeway:
                     r = max(r, fabs(correlation) / self.tight.bound[j])
         return r

@@ -11,10 +11,10 @@ def kind(function):
     return function
 
 
-def awkward(name, seed, largest=40):
+def awkward(name, seed, largest=40, smallest=2):
     """(X, y) of one kind, tall, square or wide by chance."""
     rng = np.random.default_rng([seed, *name.encode()])
-    n, p = rng.integers(2, largest, 2)
+    n, p = rng.integers(smallest, largest, 2)
     made = KINDS[name](rng, rng.standard_normal((n, p)))
     return made if isinstance(made, tuple) else (made, response(rng, made))
 

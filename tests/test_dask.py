@@ -1,0 +1,88 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
+from joblib import parallel_config
+from numpy.testing import assert_allclose, assert_array_equal
+from truth import assert_same_path, assert_whole_and_certified, regression
+
+from dantzig_path import (
+    DantzigSelector,
+    DantzigSelectorCV,
+    DantzigSelectorIC,
+    dantzig_path,
+    dantzig_path_gram,
+)
+
+X, y = regression(3000, 8)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "processes": True}
+    with LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster, Client(cluster) as c:
+        yield c
+
+
+def test_an_array_is_reduced_where_it_lies(client, monkeypatch):
+    weights, sizes = np.arange(3000) % 3, []
+    lazy = da.from_array(X, (700, 3)), da.from_array(y, 1100)
+    get = client.get
+
+    def watched(*arguments, **options):
+        results = get(*arguments, **options)
+        sizes.append(np.size(results))
+        return results
+
+    monkeypatch.setattr(client, "get", watched)
+    path = dantzig_path(*lazy, sample_weight=da.from_array(weights, 500))
+    assert 0 < max(sizes) <= 10**2
+    assert_same_path(path, dantzig_path(X, y, sample_weight=weights))
+    assert path.certify(*lazy, sample_weight=weights).ok
+    assert_allclose(path.predict(lazy[0], 1).compute(), path.predict(X, 1))
+
+
+def test_ill_conditioned_and_far_from_zero():
+    awkward = np.c_[X + 1e6, X[:, 0] + 1e-6 * np.sin(np.arange(3000))]
+    path = dantzig_path(da.from_array(awkward, (700, -1)), y)
+    assert_whole_and_certified(path, awkward, y)
+    assert_same_path(path, dantzig_path(awkward, y), 1e-7)
+
+
+def test_a_frame_keeps_its_names_and_may_have_empty_partitions():
+    table = pd.DataFrame(X, columns=list("abcdefgh")).assign(y=y, flag=X[:, 0] > 0)
+    frame = dd.from_pandas(table, npartitions=5)
+    frame, table = frame.map_partitions(lambda part: part.loc[1000:]), table[1000:]
+    path = dantzig_path(frame.drop(columns="y"), frame["y"])
+    assert path.feature_names == (*"abcdefgh", "flag")
+    assert_same_path(path, dantzig_path(table.drop(columns="y"), table["y"]))
+    shuffled = path.predict(frame[list(frame.columns)[::-1]], 1).compute()
+    assert_allclose(shuffled, path.predict(table, 1))
+
+
+def test_a_missing_value_is_located():
+    table = pd.DataFrame(X, columns=list("abcdefgh"))
+    table.loc[2500, "c"] = np.nan
+    with pytest.raises(ValueError, match="row 2500, column 'c'"):
+        dantzig_path(dd.from_pandas(table, npartitions=4), y)
+
+
+@pytest.mark.parametrize("model", [DantzigSelector(), DantzigSelectorCV(2), DantzigSelectorIC()])
+def test_estimators_take_dask_arrays(model):
+    expected = model.set_params(refit="gauss").fit(X, y).coef_
+    assert_allclose(model.fit(da.from_array(X, (1000, -1)), da.from_array(y)).coef_, expected)
+
+
+def test_folds_and_right_hand_sides_run_on_the_cluster():
+    wide, G = regression(50, 200, noise=2), X.T @ X
+    with parallel_config(backend="dask"):
+        with get_task_stream() as folds:
+            model = DantzigSelectorCV().fit(*wide)
+        with get_task_stream() as sides:
+            paths = dantzig_path_gram(G, np.eye(8))
+    assert folds.data and sides.data
+    assert_allclose(model.coef_, DantzigSelectorCV().fit(*wide).coef_, atol=1e-9)
+    for path, local in zip(paths, dantzig_path_gram(G, np.eye(8)), strict=True):
+        assert_array_equal(path.coefs.toarray(), local.coefs.toarray())

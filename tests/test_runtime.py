@@ -1,0 +1,141 @@
+"""Imports, threads, signals, progress and memory."""
+
+import shutil
+import signal
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from truth import ROOT, regression, run_python
+
+from dantzig_path import DantzigSelectorCV, _progress, _tracer, dantzig_path, dantzig_path_gram
+
+
+def test_a_path_needs_no_optional_package():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys("sklearn matplotlib pandas polars dask joblib".split()))
+import dantzig_path as dp
+path = dp.dantzig_path([[1, 0], [0, 1], [1, 1]], [1, 2, 4])
+print(path.status, len(dp.dantzig_path_gram([[1]], [[1, 2]])))
+for attempt in (path.plot, lambda: dp.DantzigSelector):
+    try:
+        attempt()
+    except ImportError as error:
+        print(error)
+"""
+    status, plot, estimator = run_python(code).splitlines()
+    assert status == "complete 2"
+    assert 'pip install ".[plot]"' in plot
+    assert 'pip install ".[sklearn]"' in estimator
+
+
+def test_an_unbuilt_checkout_says_so(tmp_path):
+    binaries = shutil.ignore_patterns("*.so", "*.pyd")
+    shutil.copytree(ROOT / "dantzig_path", tmp_path / "dantzig_path", ignore=binaries)
+    with pytest.raises(AssertionError, match=r"has not been built.*pip install -e"):
+        run_python("import dantzig_path", "-S", cwd=tmp_path)
+
+
+def test_threads_give_the_serial_paths():
+    problems = [regression(60, 400, seed) for seed in range(8)]
+    with ThreadPoolExecutor(4) as threads:
+        paths = list(threads.map(lambda problem: dantzig_path(*problem), problems))
+    for path, problem in zip(paths, problems, strict=True):
+        assert_array_equal(path.coefs.toarray(), dantzig_path(*problem).coefs.toarray())
+
+
+def test_ctrl_c_stops_the_core(monkeypatch):
+    beats = []
+
+    def interrupt(knots, r):
+        beats.append(r)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(_tracer, "beat", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        dantzig_path(*regression(300, 2000))
+    assert len(beats) == 1
+    assert beats[0] > 0
+
+
+@pytest.mark.parametrize("entry", ["folds", "right-hand sides"])
+def test_ctrl_c_stops_threaded_work(monkeypatch, entry):
+    X, y = regression(500, 1000, noise=30)
+    workers, cancelled, first = set(), threading.Event(), threading.Lock()
+
+    def interrupt(knots, r):
+        workers.add(threading.current_thread())
+        if first.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        try:
+            _progress.beat(knots, r)
+        except _progress.CancelledError:
+            cancelled.set()
+            raise
+
+    monkeypatch.setattr(_tracer, "beat", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        if entry == "folds":
+            DantzigSelectorCV(n_jobs=2, stop_early=False).fit(X, y)
+        else:
+            dantzig_path_gram(X.T @ X, X.T @ np.c_[y, -y, 2 * y], n_jobs=2)
+    for worker in workers:
+        worker.join()
+    assert threading.main_thread() not in workers
+    assert cancelled.is_set()
+
+
+@pytest.mark.parametrize(
+    ("progress", "terminal", "delay", "shown"),
+    [
+        ("auto", True, 0, True),
+        ("auto", True, 1000, False),
+        ("auto", False, 0, False),
+        (True, False, 1000, True),
+        (False, True, 0, False),
+    ],
+)
+def test_progress(capsys, monkeypatch, progress, terminal, delay, shown):
+    monkeypatch.setattr(_progress, "DELAY", delay)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    dantzig_path(*regression(200, 600), progress=progress)
+    output = capsys.readouterr()
+    assert ("knots" in output.err, bool(output.err), output.out) == (shown, shown, "")
+
+
+def test_wide_data_takes_less_than_twice_its_own_memory():
+    X, y = regression(200, 50_000)
+    tracemalloc.start()
+    dantzig_path(X, y)
+    left, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2 * X.nbytes
+    assert left < X.nbytes / 100
+
+
+@pytest.mark.memory_cap
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("megabytes", [25, 40, 60])
+def test_running_out_of_memory_names_r_and_the_remedy(megabytes):
+    code = f"""
+import resource, numpy as np
+from dantzig_path import dantzig_path
+rng = np.random.default_rng(0)
+X, y = rng.standard_normal((500, 1000)), rng.standard_normal(500)
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + {megabytes} * 2**20, -1))
+try:
+    dantzig_path(X, y)
+except MemoryError as error:
+    print(error)
+print(dantzig_path(X, y, max_features=20).status)
+"""
+    message, status = run_python(code).splitlines()
+    assert message.startswith("Out of memory at r = ")
+    assert "r_min" in message and "max_features" in message
+    assert status == "max_features"

@@ -1,0 +1,128 @@
+"""Cross-validation and information criteria, against brute force on a grid."""
+
+from math import comb, log
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
+from truth import least_squares, regression
+
+from dantzig_path import DantzigSelectorCV, DantzigSelectorIC, dantzig_path
+
+finishes = pytest.mark.parametrize(
+    ("refit", "threshold"), [(None, 0), ("truncated", 0), ("gauss", 0), ("gauss", 0.2)]
+)
+
+
+def model_at(path, X, y, r, refit, threshold):
+    """Coefficients and intercept."""
+    coef = path.truncated(r) if refit == "truncated" else path.coef(r)
+    if refit == "gauss":
+        support = abs(coef) > threshold
+        coef[:] = 0
+        coef[support] = least_squares(X[:, support], y)[:-1]
+    return coef, y.mean() - X.mean(axis=0) @ coef
+
+
+def fold_errors(X, y, splits, r, variant="normalized", refit=None, threshold=0):
+    errors = []
+    for train, test in splits:
+        path = dantzig_path(X[train], y[train], variant)
+        own_r = r * (len(train) / len(y)) ** (0.5 * (variant == "raw"))
+        models = (model_at(path, X[train], y[train], x, refit, threshold) for x in own_r)
+        errors.append([((y[test] - X[test] @ b - a) ** 2).mean() for b, a in models])
+    return np.array(errors)
+
+
+@finishes
+@pytest.mark.parametrize(("shape", "variant"), [((30, 45), "normalized"), ((43, 10), "raw")])
+def test_no_grid_beats_the_exact_choice(shape, variant, refit, threshold):
+    X, y = regression(*shape, noise=2)
+    model = DantzigSelectorCV(variant=variant, refit=refit, threshold=threshold, stop_early=False)
+    model.fit(X, y)
+    r = np.r_[model.r_min_, model.r_1se_, np.geomspace(1.1, 1e-3, 250) * model.cv_r_[0]]
+    errors = fold_errors(X, y, KFold(5).split(X), r, variant, refit, threshold)
+    mean, spread = errors.mean(axis=0), errors.std(axis=0, ddof=1) / 5**0.5
+    assert_allclose(model.cv_error(r), (mean, spread), rtol=1e-7)
+    assert mean[0] <= mean.min() * (1 + 1e-9)
+    limit = mean[0] + spread[0]
+    assert mean[1] <= limit * (1 + 1e-9) if refit else mean[1] == pytest.approx(limit)
+    assert (mean[r > model.r_1se_] > mean[1] * (1 - 1e-9)).all()
+    coef, intercept = model_at(dantzig_path(X, y, variant), X, y, model.r_, refit, threshold)
+    assert_allclose(model.predict(X), X @ coef + intercept)
+
+
+def test_the_rule_picks_between_the_two_values():
+    X, y = regression(30, 45, noise=2)
+    least, simple = (DantzigSelectorCV(rule=rule).fit(X, y) for rule in ("min", "1se"))
+    assert least.r_ == simple.r_min_ < least.r_1se_ == simple.r_
+
+
+@pytest.mark.parametrize("cv", [GroupKFold(3), LeaveOneOut(), ShuffleSplit(1, random_state=0)])
+def test_any_splitter_with_columns_and_y_constant_in_a_fold(cv):
+    X, y = regression(18, 25)
+    groups = np.arange(18) // 6
+    X[:, 5], y[6:] = np.eye(18)[0], 1
+    groups = groups if isinstance(cv, GroupKFold) else None
+    model = DantzigSelectorCV(cv, stop_early=False).fit(X, y, groups=groups)
+    r = np.linspace(0.01, model.cv_r_[0], 9)
+    expected = fold_errors(X, y, cv.split(X, y, groups), r).mean(axis=0)
+    assert_allclose(model.cv_error(r)[0], expected, atol=1e-9)
+
+
+def test_tall_folds_are_weighted_instead_of_copied():
+    X, y = regression(110_000, 40, noise=50)
+    model = DantzigSelectorCV(2).fit(X, y)
+    r = np.array([model.r_, 2 * model.r_])
+    assert_allclose(model.cv_error(r)[0], fold_errors(X, y, KFold(2).split(X), r).mean(axis=0))
+
+
+def test_stopping_early_keeps_the_minimum_well_inside():
+    X, y = regression(100, 300, noise=3)
+    early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
+    assert whole.cv_r_[-1] == 0 < 4 * early.cv_r_[-1] <= early.r_ == pytest.approx(whole.r_)
+    with pytest.raises(ValueError, match="known only"):
+        early.cv_error(0)
+
+
+def test_almost_noiseless_data_gets_its_tiny_r():
+    model = DantzigSelectorCV().fit(*regression(60, 150, noise=1e-7))
+    assert model.r_ < 1e-6
+    assert_allclose(model.coef_[:3], [2, -1.5, 1], atol=1e-6)
+
+
+def test_threads_give_the_serial_choice():
+    X, y = regression(50, 200, noise=2)
+    serial, threaded = (DantzigSelectorCV(n_jobs=jobs).fit(X, y) for jobs in (1, 2))
+    assert_array_equal(threaded.coef_, serial.coef_)
+
+
+def criterion_of(X, y, coef, intercept, criterion):
+    (n, p), size = X.shape, np.count_nonzero(coef)
+    k, wide = size + 2, p + 3 >= n
+    if wide and size > n / 2:
+        return np.inf
+    penalty = {"aic": 2 * k, "aicc": 2 * k + 2 * k * (k + 1) / (n - k - 1), "bic": k * log(n)}
+    fit = n * log(((y - X @ coef - intercept) ** 2).mean())
+    return fit + penalty[criterion] + wide * 2 * log(comb(p, size))
+
+
+@finishes
+@pytest.mark.parametrize("criterion", ["aic", "aicc", "bic"])
+@pytest.mark.parametrize("shape", [(20, 40), (40, 10)])
+def test_no_grid_beats_the_criterion(shape, criterion, refit, threshold):
+    X, y = regression(*shape, noise=1)
+    model = DantzigSelectorIC(criterion, refit=refit, threshold=threshold).fit(X, y)
+    best = criterion_of(X, y, model.coef_, model.intercept_, criterion)
+    assert model.criterion_.min() == pytest.approx(best)
+    for r in np.r_[model.path_.r, np.geomspace(1, 1e-3, 200) * model.path_.r[0]]:
+        rival = model_at(model.path_, X, y, r, refit, threshold)
+        assert best <= criterion_of(X, y, *rival, criterion) + 1e-4
+
+
+def test_bic_does_not_chase_saturated_fits_on_wide_data():
+    for seed in range(5):
+        model = DantzigSelectorIC(refit="gauss").fit(*regression(50, 200, seed))
+        assert_array_equal(np.flatnonzero(model.coef_)[:3], [0, 1, 2])
+        assert np.count_nonzero(model.coef_) < 10  # 25 are allowed

@@ -1,0 +1,82 @@
+"""Checks against independent truth, and data to run them on."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from dantzig_path import reference
+
+ROOT = Path(__file__).parents[1]
+VARIANTS = ("normalized", "standard", "raw")
+
+
+def regression(n, p, seed=0, noise=0.5):
+    """Columns with different means and spreads, of which the first three matter."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, p)) * rng.uniform(0.5, 3, p) + rng.uniform(-1, 1, p)
+    return X, X[:, :3] @ [2, -1.5, 1][:p] + 3 + noise * rng.standard_normal(n)
+
+
+@st.composite
+def small_designs(draw, largest=7):
+    """Integer, 0/1 and +-1 designs, which are full of ties."""
+    n, p = draw(st.integers(1, largest)), draw(st.integers(1, largest))
+    levels = st.sampled_from(draw(st.sampled_from([(0, 1), (-1, 1), (-2, -1, 0, 1, 3)])))
+    X = draw(arrays(float, (n, p), elements=levels, fill=st.nothing()))
+    return X, draw(arrays(float, n, elements=st.integers(-3, 3), fill=st.nothing()))
+
+
+def assert_whole_and_certified(path, X, y):
+    assert path.status == "complete"
+    assert path.r[-1] == 0
+    assert (np.diff(path.r) < 0).all()
+    certificate = path.certify(X, y)
+    assert certificate.ok, certificate
+
+
+def assert_matches_lp(path, X, y, shares=(0.9, 0.47, 0.11, 0.013, 0), **options):
+    """The optimum need not be unique, so this compares objectives and checks feasibility."""
+    dense = X.toarray() if hasattr(X, "toarray") else np.asarray(X, float)
+    weights = options.get("sample_weight", np.ones(len(dense)))
+    factor = np.asarray(options.get("penalty_factor", np.ones(dense.shape[1])), float)
+    centred = dense - path.fit_intercept * np.average(dense, axis=0, weights=weights)
+    d = np.sqrt(weights @ centred**2)
+    live = (d > 1e-12) & np.isfinite(factor)
+    w = (factor[live] * d[live]) if path.variant == "normalized" else factor[live]
+    s = factor[live] * (1 if path.variant == "raw" else d[live])
+    for r in path.r[0] * np.array(shares):
+        coef = path.coef(r)
+        best = reference.solve(X, y, r, path.variant, path.fit_intercept, **options)
+        np.testing.assert_allclose(w @ abs(coef[live]), best.objective, rtol=1e-7, atol=1e-8)
+        residual = weights * (y - path.predict(dense, r))
+        assert (abs(centred.T @ residual)[live] <= r * s + 1e-8 * (1 + d[live])).all()
+        assert not coef[~live].any()
+
+
+def assert_same_path(first, second, tolerance=1e-9):
+    """For problems with a unique solution."""
+    np.testing.assert_allclose(first.r[0], second.r[0], rtol=tolerance)
+    r = np.linspace(max(first.r[-1], second.r[-1]), first.r[0], 40)
+    for a, b in ((first.coef(r), second.coef(r)), (first.intercept(r), second.intercept(r))):
+        np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * abs(b).max())
+
+
+def least_squares(X, y):
+    """With an intercept, which comes last."""
+    Z = X - X.mean(axis=0)
+    norms = np.linalg.norm(Z, axis=0)
+    coef = np.linalg.lstsq(Z / norms, y - y.mean(), rcond=None)[0] / norms
+    return np.r_[coef, y.mean() - X.mean(axis=0) @ coef]
+
+
+def run_python(code, *flags, cwd=ROOT):
+    """What a fresh interpreter prints."""
+    result = subprocess.run(
+        [sys.executable, *flags, "-c", code], capture_output=True, text=True, cwd=cwd
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
