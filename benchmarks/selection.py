@@ -27,13 +27,13 @@ def run(seed: int) -> None:
         if data not in ("riboflavin", "eyedata", "gasoline"):
             continue
         for name, model in models.items():
-            results = []
+            results: list[tuple[float, float, float]] = []
             for train, test in RepeatedKFold(n_splits=5, n_repeats=2, random_state=seed).split(X):
                 started = time.perf_counter()
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                     model.fit(X[train], y[train])
                 seconds = time.perf_counter() - started
                 error = np.mean((y[test] - model.predict(X[test])) ** 2)
-                results.append((error, np.count_nonzero(model[-1].coef_), seconds))
+                results.append((error, (model[-1].coef_ != 0).sum(), seconds))
             (error, size, seconds), spread = np.mean(results, axis=0), np.std(results, axis=0)[0]
             row(data, name, f"{error:.3g} ± {spread:.2g}", f"{size:.0f}", milliseconds(seconds))

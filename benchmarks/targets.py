@@ -42,7 +42,7 @@ def on_each_shape(seed: int) -> Iterator[Result]:
         spread = X * 10 ** np.random.default_rng(seed).uniform(-1, 1, p)
         solve = partial(dantzig_path, spread, y, fit_intercept=False, r_min_ratio=R_MIN_RATIO)
         for variant in ("standard", "raw"):
-            measured = per_knot(partial(solve, variant), solve)  # type: ignore[arg-type]
+            measured = per_knot(partial(solve, variant), solve)
             yield f"{variant} over normalized, per knot, {n} x {p}", measured, 1.3
 
         with threadpool_limits(os.cpu_count()):

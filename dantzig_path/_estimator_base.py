@@ -36,7 +36,9 @@ class PathRegressor(RegressorMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the constructor's arguments as attributes, unchanged."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _options(self, r: float = 0.0) -> Options:
         """The path's options, ending no lower than r."""

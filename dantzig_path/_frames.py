@@ -83,7 +83,7 @@ def select_columns(data: Data, names: Names, what: str) -> Data:
     if frame is None or names is None or column_names(frame) == names:
         return data
     positions = positions_of(names, column_names(frame), what)
-    return getattr(frame, "iloc", frame)[:, positions]
+    return (frame.iloc if hasattr(frame, "iloc") else frame)[:, positions]
 
 
 def select_rows(data: Data, names: Names, what: str) -> Data:

@@ -26,7 +26,7 @@ def kappa(Z: Floats, s: int, c: float) -> float:
     either with the cone's constraint slack, or with it tight for some signs. Every candidate is
     pulled into the cone before it is evaluated, so none can come out below kappa.
     """
-    R = np.linalg.qr(Z, mode="r")
+    R = np.asarray(np.linalg.qr(Z, mode="r"))
     p, least = Z.shape[1], np.inf
     for J in combinations(range(p), s):
         others = [j for j in range(p) if j not in J]

@@ -66,12 +66,15 @@ class Model:
         knots = self._record.r
         knots = np.append(min(start, knots[0]), knots[knots < min(start, knots[0])])
         above = float(self.squared_errors(rows, knots[:1])[0])
-        parts = [Curve(knots[:1], *np.zeros((3, 0)), above)]
+        none = np.zeros(0)
+        parts = [Curve(knots[:1], none, none, none, above)]
         for first in range(0, len(knots) - 1, BATCH):
             beat()
             breaks = self.breaks(knots[first : first + BATCH + 1])
             top, bottom = self._residuals_at_ends(rows, breaks)
-            parts.append(Curve(breaks, *map(_squares, (top, bottom, top - bottom)), above))
+            parts.append(
+                Curve(breaks, _squares(top), _squares(bottom), _squares(top - bottom), above)
+            )
         return Curve.join(parts)
 
     def breaks(self, knots: Floats) -> Floats:

@@ -185,16 +185,14 @@ class Path:
         For `l1_norm`, the largest r at which the coefficients have that l1 norm. For
         `n_features`, the largest knot with at least that many nonzero coefficients.
         """
-        if (l1_norm is None) == (n_features is None):
+        if l1_norm is None and n_features is not None:
+            require_number("n_features", n_features, Integral)
+            return float(self.r[_first_to_reach("n_features", n_features, self.n_nonzero)])
+        if l1_norm is None or n_features is not None:
             raise TypeError("Give exactly one of l1_norm and n_features")
-        name, target = ("n_features", n_features) if l1_norm is None else ("l1_norm", l1_norm)
-        require_number(name, target, *[Integral] * (l1_norm is None))
-        sizes = self.n_nonzero if l1_norm is None else self.l1_norms
-        knot = int((sizes >= target).argmax())
-        if sizes[knot] < target:
-            raise ValueError(f"The path never reaches {name} = {target}, only {sizes.max():g}")
-        if l1_norm is None or knot == 0:
-            return float(self.r[knot])
+        require_number("l1_norm", l1_norm)
+        if (knot := _first_to_reach("l1_norm", l1_norm, self.l1_norms)) == 0:
+            return float(self.r[0])
         # On a segment, the norm bends only where an unpenalised coefficient changes sign.
         top, bottom = self.r[knot - 1 : knot + 1]
         above, below = self._record.used_coefs([top, bottom])
@@ -272,6 +270,12 @@ class Path:
     def save(self, file: File) -> None:
         """Write the path as one .npz file, under exactly this name. See `load_path`."""
         write_record(self._record, file)
+
+
+def _first_to_reach(name: str, target: float, sizes: Floats | Ints) -> int:
+    if sizes.max() < target:
+        raise ValueError(f"The path never reaches {name} = {target}, only {sizes.max():g}")
+    return int((sizes >= target).argmax())
 
 
 def load_path(file: File) -> Path:

@@ -107,7 +107,7 @@ class Sample:
         self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]
     ) -> Any:
         import dask.array
-        from dask import delayed
+        from dask.delayed import delayed
 
         heights = tuple(height for height in self.X.chunks[0] if height)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._inputs import describe_column
 from ._types import Floats, Names, Variant
@@ -39,8 +40,8 @@ def live_norms(norms: Floats, means: Floats, weight: float) -> Floats:
     return norms * (norms > ROUNDING * weight**0.5 * np.abs(means))
 
 
-def in_range(sizes: Floats) -> Floats:
-    return (sizes <= LARGEST_NORM) & ((sizes >= SMALLEST_NORM) | (sizes == 0))  # type: ignore
+def in_range(sizes: Floats) -> NDArray[np.bool_]:
+    return (sizes <= LARGEST_NORM) & ((sizes >= SMALLEST_NORM) | (sizes == 0))
 
 
 def refuse_size(what: str, column: int | None = None, names: Names = None) -> ValueError:

@@ -1,5 +1,7 @@
 """The path functions."""
 
+from typing import Any
+
 import numpy as np
 
 from . import _core
@@ -128,7 +130,7 @@ def dantzig_path_gram(
     progress: ShowProgress = "auto",
     penalty_factor: Data = None,
     n_jobs: int | None = None,
-) -> Path | list[Path]:
+) -> Any:
     """Compute the path from G = X'X and c = X'y alone, with d = sqrt(diag G).
 
     If c is outside the range of a singular G, the problem is infeasible below some r. The path

@@ -18,7 +18,7 @@ from ._types import Floats
 # Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
 # still hold.
 GRAM_CONDITION_LIMIT = 1e6
-FLOAT64_CONDITION_LIMIT = 1e9  # and past this one, another attempt in float64 is likely wasted
+FLOAT64_CONDITION_LIMIT = 1e8  # and past this one, so does float64 in a least-squares fit
 LEFTOVER_LIMIT = 16  # roundings: more is a part of the least-squares fit that was passed over
 GREATEST_EFFORT = 2  # see _core.Homotopy
 
@@ -88,7 +88,7 @@ class Tracer:
             if self._core is None or not self._core.knots:
                 raise
             place = f"r = {self._core.r:.6g}, after {self._core.knots:,} knots"
-            self._core = core = None  # type: ignore[assignment]
+            self._core = core = None
             raise MemoryError(
                 f"Out of memory at {place}. Stop the path sooner with r_min, r_min_ratio, "
                 "max_features or max_knots."
@@ -129,7 +129,9 @@ class Tracer:
             return True
         if self.problem.sturdier is not None and core.condition() > GRAM_CONDITION_LIMIT:
             return False
-        return core.status != Status.COMPLETE or core.leftover() <= LEFTOVER_LIMIT
+        if core.status != Status.COMPLETE or (leftover := core.leftover()) == 0:
+            return True
+        return leftover <= LEFTOVER_LIMIT and core.condition() <= FLOAT64_CONDITION_LIMIT
 
     def _escalate(self, core: _core.Homotopy) -> bool:
         """Keep what the attempt verified, and set up the next one if there is any."""

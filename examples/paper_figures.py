@@ -5,6 +5,7 @@ Usage: python examples/paper_figures.py [folder]
 
 import sys
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,7 +13,7 @@ from paper_simulation import BETAS, Results, simulate
 
 from dantzig_path import dantzig_path_gram
 
-COLOURS = {"normalized": "C3", "standard": "C0"}
+COLOURS: dict[Literal["normalized", "standard"], str] = {"normalized": "C3", "standard": "C0"}
 
 
 def feasible_regions(h: float = 0.5) -> Figure:
@@ -23,9 +24,10 @@ def feasible_regions(h: float = 0.5) -> Figure:
     correlation = np.array([[1, 1 - h**2], [1 - h**2, 1]])
     c = np.full(2, (2 - h**2) / h**2)
     square = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])
-    for variant, units in (("standard", np.ones(2)), ("normalized", norms)):
+    for variant in COLOURS:
+        units = norms if variant == "normalized" else np.ones(2)
         G = correlation * np.outer(norms, norms)
-        point = units * dantzig_path_gram(G, c * norms, variant).coef(1)  # type: ignore[call-overload]
+        point = units * dantzig_path_gram(G, c * norms, variant).coef(1)
         corners = np.linalg.solve(correlation, (c + square).T).T / norms * units
         colour, radius = COLOURS[variant], abs(point).sum()
         ax.fill(*corners.T, color=colour, alpha=0.3, label=f"feasible region, {variant}")
@@ -47,10 +49,11 @@ def differences(results: Results, which: int) -> Figure:
     axes = figure.subplots(2, 2, sharex=True)
     alphas = results.alphas
     psr, fdr, error = (a[:, :, which] for a in (results.psr, results.fdr, results.error))
-    for ax, average in zip(axes[0], (np.median, np.mean), strict=True):
+    for ax, name in zip(axes[0], ("median", "mean"), strict=True):
+        average = getattr(np, name)
         ax.plot(alphas, average(psr[..., 0] - psr[..., 1], axis=1), "k", label="$PSR_N - PSR_D$")
         ax.plot(alphas, average(fdr[..., 1] - fdr[..., 0], axis=1), "k--", label="$FDR_D - FDR_N$")
-        ax.set_title(f"{average.__name__} difference")
+        ax.set_title(f"{name} difference")
         ax.legend()
     for j, (variant, style) in enumerate(zip(COLOURS, (":", "-"), strict=True)):
         mean = error[..., j].mean(axis=1)

@@ -1,7 +1,7 @@
 """The experiment of section 3.5 of Mielniczuk and Szymanowski (2015)."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from tqdm import tqdm
 from dantzig_path import dantzig_path
 from dantzig_path.theory import false_detection_rate, positive_selection_rate
 
+VARIANTS: Final = ("normalized", "standard")
 N, P, SIGMA = 72, 256, 8**0.5
 R = SIGMA * np.sqrt(2 * np.log(P))
 BETAS = np.zeros((2, P))
@@ -32,8 +33,8 @@ def repetition(alpha: float, seed: np.random.SeedSequence) -> tuple[NDArray[Any]
     noise = SIGMA * rng.standard_normal(N)
     measures, selected = np.empty((3, 2, 2)), np.empty((2, 2, P), bool)
     for i, beta in enumerate(BETAS):
-        for j, variant in enumerate(("normalized", "standard")):
-            path = dantzig_path(X, X @ beta + noise, variant, False, r_min=R)  # type: ignore[arg-type]
+        for j, variant in enumerate(VARIANTS):
+            path = dantzig_path(X, X @ beta + noise, variant, False, r_min=R)
             coef = path.coef(R)
             selected[i, j] = coef != 0
             measures[:, i, j] = (

@@ -164,7 +164,7 @@ cdef class Guard:
             self.error = max(self.error, fabs(miss)) if miss == miss else INFINITY
 
     cdef int refine(self, bint thorough) except -1 nogil:
-        """Refine the direction until its rates are right to rounding, inverting afresh if need be."""
+        """Make the direction's rates right to rounding, inverting afresh if need be."""
         cdef bint worn = self.refinements > (4 + self.basis.inverse.size // 2) << self.patience
         self.refined = True
         self.refinements += not self.basis.extended

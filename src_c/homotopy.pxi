@@ -206,7 +206,7 @@ cdef class Homotopy:
                 and not self.basis.propose(event) > SINGULAR)
 
     cdef int independent(self, Event event, double least_pivot) except -1 nogil:
-        """Propose that a released column also enter the support; say whether it adds a dimension."""
+        """Propose that a released column enter the support too; say if it adds a dimension."""
         cdef double pivot = self.basis.propose(event)
         if pivot > 1e-7:
             return True
