@@ -66,6 +66,11 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
         weights = record.sample_weight if sample_weight is None else sample_weight
         sample = Sample.read(select_columns(X, record.feature_names, "X"), y, weights)
         sample.require_finite()
+        if weights is None and record.total_weight != len(sample.y):
+            raise ValueError(
+                f"The path was fitted to rows of total weight {record.total_weight:g}, not "
+                f"{len(sample.y)}. Pass the same data, with sample_weight if it was a Dask collection."
+            )
         data = (_sparse_data if is_sparse(sample.X) else _dense_data)(sample, record.fit_intercept)
     if len(data.norms) != record.n_features:
         raise ValueError(f"X has {len(data.norms)} features, but the path has {record.n_features}")

@@ -9,6 +9,7 @@ import numpy as np
 from ._types import Floats, Ints
 
 INSIDE = 1e-6  # of a piece: how far a choice keeps from a jump, so that rounding cannot cross it
+NARROW = 1e-8  # of r: between jumps this close, no r is safely inside
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,20 +64,21 @@ class Curve:
         return self._on(pieces, breaks[:-1]), self._on(pieces, breaks[1:]), bend
 
     def _r(self, pieces: Ints, shares: Floats, jumps: bool) -> Floats:
-        if jumps:
-            flat = (self.bend[pieces] == 0) & (self.top[pieces] == self.bottom[pieces])
-            shares = np.where(flat, 0.5, np.clip(shares, INSIDE, 1 - INSIDE))
+        shares = shares.clip(INSIDE, 1 - INSIDE) if jumps else shares.clip(0, 1)
         return (1 - shares) * self.breaks[pieces + 1] + shares * self.breaks[pieces]
 
-    def _lowest_shares(self) -> Floats:
+    def _lowest(self, jumps: bool) -> tuple[Ints, Floats]:
+        """The pieces that can be chosen, and the best r of each; the middle of a flat one."""
         shares = (self.top <= self.bottom).astype(np.float64)
         np.divide(self.bend - self.top + self.bottom, 2 * self.bend, shares, where=self.bend > 0)
-        return shares.clip(0, 1)
+        if jumps:
+            shares[(self.bend == 0) & (self.top == self.bottom)] = 0.5
+        pieces = np.flatnonzero(-np.diff(self.breaks) > jumps * NARROW * self.breaks[:-1])
+        return pieces, self._r(pieces, shares[pieces], jumps)
 
     def minimizers(self, jumps: bool) -> Floats:
         """breaks[0], then the best r of each piece. With `jumps`, they lie strictly inside."""
-        pieces = np.arange(len(self.top))
-        return np.append(self.breaks[0], self._r(pieces, self._lowest_shares(), jumps))
+        return np.append(self.breaks[0], self._lowest(jumps)[1])
 
     def minimizer(self, jumps: bool) -> float:
         """The largest r at which the curve is least, up to rounding."""
@@ -88,11 +90,11 @@ class Curve:
         """The largest r up to breaks[0] at which the curve is at most `level`, if there is one."""
         if self.above <= level:
             return float(self.breaks[0])
-        reached = self(self.minimizers(jumps)[1:]) <= level
-        reached |= self.bottom <= level
-        if not reached.any():
+        pieces, lowest = self._lowest(jumps)
+        reached = pieces[self(lowest) <= level]
+        if not len(reached):
             return None
-        i = int(reached.argmax())
+        i = reached[0]
         # The crossing nearest the top solves a s^2 + b s + c = 0, with the curve rising through it.
         a, b, c = self.bend[i], self.top[i] - self.bottom[i] - self.bend[i], self.bottom[i] - level
         root = np.sqrt(max(b * b - 4 * a * c, 0))
@@ -102,4 +104,4 @@ class Curve:
             share = -2 * c / (b + root)
         else:
             share = (root - b) / (2 * a)
-        return float(self._r(np.array([i]), np.clip([share], 0, 1), jumps)[0])
+        return float(self._r(np.array([i]), np.array([share]), jumps)[0])

@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from ._frames import as_frame
-from ._inputs import is_dask, is_sparse, read_features
+from ._inputs import is_dask, is_sparse
 from ._model import Finish, Model, Refit
 from ._options import Options, require_choice, require_number
 from ._path import Path
+from ._predict import Linear, predict
 from ._sample import Sample
 from ._tracer import warn_if_inaccurate
 from ._types import Data, Floats, ShowProgress, Variant
@@ -74,6 +75,14 @@ class PathRegressor(RegressorMixin, BaseEstimator):
             y = column_or_1d(y, warn=True)
         return Sample.read(X, y, sample_weight)
 
+    def _require_counts(self, sample: Sample, weight: float) -> None:
+        """For the rules that take the sum of the weights for the number of observations."""
+        if weight < 2 < len(sample.y) and np.count_nonzero(sample.weights) > 2:
+            raise ValueError(
+                f"sample_weight sums to {weight:g}, which this rule takes for the number of "
+                "observations. Scale the weights to sum to that number."
+            )
+
     def _keep(self, path: Path, sample: Sample, r: float) -> None:
         """Set the fitted attributes. A limit on the path may have ended it above r."""
         warn_if_inaccurate(path, stacklevel=3)
@@ -83,6 +92,6 @@ class PathRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Data) -> Floats:
         """Predict with the chosen model."""
         check_is_fitted(self, "coef_")
-        X = read_features(self._checked(X, False), self.path_.feature_names, len(self.coef_))
         support = np.flatnonzero(self.coef_)
-        return X[:, support] @ self.coef_[support] + self.intercept_
+        model = Linear(support, np.zeros(len(support)), self.coef_[support], self.intercept_)
+        return predict(model, self._checked(X, False), self.path_.feature_names, len(self.coef_))

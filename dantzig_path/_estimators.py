@@ -90,6 +90,7 @@ class DantzigSelector(PathRegressor):
             r = 0.0 if self.r == "auto" else self.r
             tracer = start_tracer(sample, self._options(r), self.penalty_factor)
             if self.r == "auto" and self.sigma is None:
+                self._require_counts(sample, tracer.problem.weight)
                 r, path = self_consistent_r(tracer, r_per_sigma(tracer, self.variant))
             else:
                 r = r if self.sigma is None else self.sigma * r_per_sigma(tracer, self.variant)
@@ -249,6 +250,7 @@ class DantzigSelectorIC(PathRegressor):
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
             tracer = start_tracer(sample, options, self.penalty_factor)
+            self._require_counts(sample, tracer.problem.weight)
             path, candidates = tracer.extend(), int(tracer.penalised().sum())
             r, scores = score_path(path, sample, finish, self.criterion, weight, candidates)
             self.criterion_r_, self.criterion_ = r, scores

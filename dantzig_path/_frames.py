@@ -80,6 +80,13 @@ def positions_of(names: tuple[str, ...], given: tuple[str, ...], what: str) -> l
 def select_columns(data: Data, names: Names, what: str) -> Data:
     """A table's columns in the order of the names. Anything else is matched by position."""
     frame = as_frame(data)
+    if frame is None and names is not None:
+        foreign = getattr(data, "column_names", getattr(data, "columns", names))
+        if tuple(map(str, foreign)) != names:
+            raise ValueError(
+                f"The columns of {what} are not those of the fit, in order, and only pandas, "
+                "Polars and Dask tables are matched by name"
+            )
     if frame is None or names is None or column_names(frame) == names:
         return data
     positions = positions_of(names, column_names(frame), what)

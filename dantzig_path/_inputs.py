@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from ._frames import as_frame, column_names, frame_values, is_instance, select_columns, select_rows
+from ._frames import as_frame, column_names, frame_values, is_instance, select_rows
 from ._types import Data, Floats, Names
 
 LARGEST_DIMENSION = 2**31 - 64  # the core indexes rows and columns with C ints
@@ -72,18 +72,6 @@ def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, N
 
         matrix = checked_csc(matrix, what, names)
     return matrix, names
-
-
-def read_features(X: Data, names: Names, count: int) -> Data:
-    """New rows for a fitted model, with a table's columns put in the model's order."""
-    X, given = read_matrix(select_columns(X, names, "X"), min_rows=0)
-    if X.shape[1] != count:
-        raise ValueError(f"X has {X.shape[1]} features, but the model has {count}")
-    if isinstance(X, np.ndarray):
-        height = max(2**20 // count, 1)
-        for start in range(0, len(X), height):
-            require_finite(X[start : start + height], "X", given, start)
-    return X
 
 
 def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = False) -> Data:

@@ -6,9 +6,12 @@ import numpy as np
 
 from ._curve import Curve
 from ._path import Path
-from ._scaling import ROUNDING
 from ._tracer import Tracer
 from ._types import Variant
+
+# Shares of the total sum of squares.
+EXACT_FIT = 1e-22  # a residual this small is rounding, not noise
+GRAM_RESOLUTION = 1e-8  # below this, a residual found from a Gram matrix has too few digits
 
 
 def r_per_sigma(tracer: Tracer, variant: Variant) -> float:
@@ -27,16 +30,19 @@ def self_consistent_r(tracer: Tracer, per_sigma: float) -> tuple[float, Path]:
     if (r := sqrt(factor * record.rss[0])) >= path.r[0]:
         return r, path
     while True:
-        # A fit that is exact up to rounding has no noise.
-        rss = np.where(record.rss > ROUNDING * record.total_squares, record.rss, 0)
+        total = record.total_squares
+        rss = np.where(record.rss > EXACT_FIT * total, record.rss, 0)
         surplus = path.r**2 - factor * rss
-        bend = np.diff(path.r) ** 2 - factor * record.bend[1:]
-        curve = Curve(path.r, surplus[:-1], surplus[1:], bend, surplus[0])
-        crossed = np.flatnonzero(surplus <= 0)
-        if len(crossed):
-            noiseless = rss[crossed[0]] == 0
-            return 0.0 if noiseless else curve.first_below(0, jumps=False) or 0.0, path
-        if tracer.finished:
+        (crossed,) = np.nonzero(surplus <= 0)
+        if rss[-1] < GRAM_RESOLUTION * total and tracer.leave_gram():
+            path = tracer.extend(np.inf)
+        elif len(crossed):
+            bend = np.diff(path.r) ** 2 - factor * record.bend[1:]
+            curve = Curve(path.r, surplus[:-1], surplus[1:], bend, surplus[0])
+            noisy = rss[crossed[0]] > 0
+            return (curve.first_below(0, jumps=False) or 0.0) if noisy else 0.0, path
+        elif tracer.finished:
             return float(path.r[-1]), path
-        path = tracer.extend(0.95 * sqrt(factor * rss[-1]))
+        else:
+            path = tracer.extend(0.95 * sqrt(factor * rss[-1]))
         record = path._record

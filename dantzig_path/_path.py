@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._certify import Certificate, certify
-from ._inputs import is_sparse, read_features
 from ._options import require_number
 from ._plot import plot_path
+from ._predict import Linear, predict
 from ._record import Record, Status
 from ._store import File, read_record, write_record
 from ._table import Table
@@ -97,13 +97,12 @@ class Path:
 
     def predict(self, X: Data, r: ArrayLike) -> Floats:
         """Predictions of shape (n,) or (n, m). A table's columns are matched by name."""
-        X = read_features(X, self.feature_names, self.n_features)
         record, coefs = self._record, self._record.used_coefs(r)
         active = np.flatnonzero(np.atleast_2d(coefs).any(axis=0))
-        columns, means, coefs = record.features[active], record.means[active], coefs.T[active]
-        if is_sparse(X):
-            return X[:, columns] @ coefs + (record.y_mean - means @ coefs)
-        return (X[:, columns] - means) @ coefs + record.y_mean
+        model = Linear(
+            record.features[active], record.means[active], coefs.T[active], record.y_mean
+        )
+        return predict(model, X, self.feature_names, self.n_features)
 
     def support(self, r: ArrayLike) -> Any:
         """The sorted indices of the nonzero coefficients: an array, or a list of m arrays."""

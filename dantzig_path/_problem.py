@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -54,22 +53,17 @@ def _check_sizes(problem: Problem, sample: Sample) -> None:
     valid = in_range(np.append(norms, y_norm))
     if not valid.all():
         sample.require_finite()
-    elif not is_dask(sample.X):  # the squares of tiny values underflow to zero
-        zero = np.flatnonzero((norms == 0) & (np.abs(problem.means) < SMALLEST_NORM))
+    elif len(zero := np.flatnonzero(norms == 0)) or y_norm == 0:
+        # The squares of tiny values underflow to zero, so look at the values themselves.
         if is_sparse(sample.X):
-            valid[zero] = ~_tiny(abs(sample.X[:, zero]).sum(axis=0)[None])
-        elif len(zero):
-            valid[zero] = ~_tiny(sample.reduce(partial(_block_sizes, columns=zero), np.maximum))
-        valid[-1] = not _tiny(sample.y)
+            sizes = np.append(abs(sample.X[:, zero]).sum(axis=0), abs(sample.y).max())
+        else:
+            sizes = sample.reduce(partial(_block_sizes, columns=zero), np.maximum)
+        valid[np.append(zero, -1)] = in_range(sizes.clip(max=1))
     if not valid[:-1].all():
         raise refuse_size("X", int(valid.argmin()), sample.names)
     if not valid[-1]:
         raise refuse_size("y")
-
-
-def _tiny(values: Floats) -> Any:
-    """For each column, whether it is nonzero but below the limit."""
-    return ~in_range(np.abs(values, dtype=np.float64).max(axis=0, initial=0).clip(max=1))
 
 
 def _is_constant(squares: float, mean: float, weight: float) -> bool:
@@ -140,7 +134,7 @@ def _triangular(sample: Sample, shift: Floats, centre: bool, problem: Problem) -
 
 
 def _block_sizes(block: Sample, columns: Ints) -> Floats:
-    return np.abs(block.X[:, columns], dtype=np.float64).max(axis=0, keepdims=True)
+    return np.abs(np.column_stack((block.X[:, columns], block.y))).max(axis=0)
 
 
 def _block_gram(block: Sample, shift: Floats) -> Floats:

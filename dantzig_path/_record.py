@@ -55,12 +55,19 @@ class Record:
     penalty_factor: Floats | None
     sample_weight: Floats | None
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Unpickled arrays may lie at odd addresses, which the core must not read."""
+        for name, value in state.items():
+            aligned = np.require(value, requirements="A") if type(value) is np.ndarray else value
+            object.__setattr__(self, name, aligned)
+
     def locate(self, r: ArrayLike) -> tuple[Ints, Floats, bool]:
         """For each r, the first knot at or below it and the share of the knot above in a blend.
 
         Also says whether r was a scalar.
         """
         values = np.asarray(read_array(r, "r")[0], np.float64)
+        values = values[:, 0] if np.ndim(r) == 1 and values.ndim == 2 else values  # a series
         scalar, values = values.ndim == 0, np.atleast_1d(values)
         if values.ndim > 1:
             raise ValueError(f"r must be a number or a vector, but has shape {values.shape}")

@@ -10,6 +10,7 @@ import numpy as np
 from ._inputs import (
     is_dask,
     is_sparse,
+    read_array,
     read_matrix,
     read_vector,
     require_finite,
@@ -129,6 +130,11 @@ class Sample:
         return parts[0].compute()
 
 
+def dense_chunk(chunk: Data) -> Data:
+    """A chunk of a Dask array as a plain array, with NaN where it is masked."""
+    return chunk.toarray() if is_sparse(chunk) else read_array(chunk, "A chunk")[0]
+
+
 def _reduce_chunk(
     function: Callable[[Sample], Any],
     merge: Callable[[Any, Any], Any],
@@ -138,7 +144,8 @@ def _reduce_chunk(
     weights: Floats | None,
     first_row: int,
 ) -> Any:
-    return Sample(X, y, weights, names, first_row).reduce(function, merge)
+    weights = None if weights is None else dense_chunk(weights)
+    return Sample(dense_chunk(X), dense_chunk(y), weights, names, first_row).reduce(function, merge)
 
 
 def _require_finite(block: Sample) -> int:

@@ -176,6 +176,7 @@ def _solve_gram(
     options: Options,
     penalty_factor: Floats | None,
 ) -> Path:
-    design = _core.GramDesign(unit, side, np.nan)
+    # Arrays that came from another process may lie at odd addresses.
+    design = _core.GramDesign(np.require(unit, requirements="A"), side.copy(), np.nan)
     problem = Problem(design, norms, np.zeros(len(norms)), 0, np.nan, np.nan, names, from_gram=True)
     return Tracer(problem, options, penalty_factor).extend()

@@ -34,7 +34,7 @@ def write_record(record: Record, file: File) -> None:
         np.savez(file, **arrays)  # type: ignore[arg-type]
         return
     target = os.path.realpath(file)
-    partial = f"{target}.{uuid.uuid4().hex[:8]}.partial"
+    partial = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.partial")
     try:
         with open(partial, "xb") as stream:
             with suppress(FileNotFoundError):

@@ -59,6 +59,12 @@ class Tracer:
     ) -> None:
         self.problem, self._options = problem, options
         self.penalty_factor, self._sample_weight = penalty_factor, sample_weight
+        unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
+        if options.max_features is not None and unpenalised > options.max_features:
+            raise ValueError(
+                f"max_features is {options.max_features}, but it counts the {unpenalised} "
+                "features with penalty_factor 0 too"
+            )
         self._effort = 0
         self._heartbeat = _Heartbeat()
         self._core: _core.Homotopy | None = None
@@ -74,6 +80,13 @@ class Tracer:
     @property
     def finished(self) -> bool:
         return self._core is not None and self._core.status is not None
+
+    def leave_gram(self) -> bool:
+        """Start again from the data, if the problem is a Gram matrix made from them."""
+        if self.problem.sturdier is None:
+            return False
+        self.problem, self._core = self.problem.sturdier(), None
+        return True
 
     def extend(self, until: float = 0.0) -> Path:
         """The path to its end, or to its first knot at or below `until` (status "r_min")."""
@@ -143,10 +156,7 @@ class Tracer:
         if self._effort == GREATEST_EFFORT:
             return False
         self._core = None
-        if self.problem.sturdier is not None:
-            self.problem = self.problem.sturdier()
-            self._effort += core.condition() > FLOAT64_CONDITION_LIMIT
-        else:
+        if not self.leave_gram() or core.condition() > FLOAT64_CONDITION_LIMIT:
             self._effort += 1
         return True
 

@@ -1,7 +1,7 @@
 """The experiment of section 3.5 of Mielniczuk and Szymanowski (2015)."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Final, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from tqdm import tqdm
 from dantzig_path import dantzig_path
 from dantzig_path.theory import false_detection_rate, positive_selection_rate
 
-VARIANTS: Final = ("normalized", "standard")
+VARIANTS: tuple[Literal["normalized", "standard"], ...] = ("normalized", "standard")
 N, P, SIGMA = 72, 256, 8**0.5
 R = SIGMA * np.sqrt(2 * np.log(P))
 BETAS = np.zeros((2, P))

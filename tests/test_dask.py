@@ -3,6 +3,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from distributed import Client, LocalCluster, get_task_stream
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
@@ -41,7 +42,10 @@ def test_an_array_is_reduced_where_it_lies(client, monkeypatch):
     assert 0 < max(sizes) <= 10**2
     assert_same_path(path, dantzig_path(X, y, sample_weight=weights))
     assert path.certify(*lazy, sample_weight=weights).ok
-    assert_allclose(path.predict(lazy[0], 1).compute(), path.predict(X, 1))
+    with pytest.raises(ValueError, match="sample_weight"):
+        dantzig_path(*lazy, sample_weight=da.full(3000, 2)).certify(*lazy)
+    for r in (1, [1, 2, 3]):
+        assert_allclose(path.predict(lazy[0], r).compute(), path.predict(X, r))
 
 
 def test_ill_conditioned_and_far_from_zero():
@@ -67,6 +71,17 @@ def test_a_missing_value_is_located():
     table.loc[2500, "c"] = np.nan
     with pytest.raises(ValueError, match="row 2500, column 'c'"):
         dantzig_path(dd.from_pandas(table, npartitions=4), y)
+    with pytest.raises(ValueError, match="row 2500, column 'c'"):
+        dantzig_path(X, y).predict(dd.from_pandas(table, npartitions=4), 0).compute()
+
+
+def test_chunks_are_checked_like_local_data():
+    lazy = da.from_array(X, (1000, -1))
+    with pytest.raises(ValueError, match="missing value"):
+        dantzig_path(da.ma.masked_greater(lazy, 2), y)
+    with pytest.raises(ValueError, match="outside the limits"):
+        dantzig_path(lazy * 1e-170, y)
+    assert_same_path(dantzig_path(lazy.map_blocks(sp.csr_matrix), y), dantzig_path(X, y))
 
 
 @pytest.mark.parametrize("model", [DantzigSelector(), DantzigSelectorCV(2), DantzigSelectorIC()])

@@ -129,3 +129,17 @@ def test_cast_fatigue(real):
     coef = DantzigSelector(2.7525, "raw").fit(data["X"], data["y"]).coef_
     found = dict(zip(data["feature_names"][coef != 0], coef[coef != 0], strict=True))
     assert found == pytest.approx({"F": 0.1974, "F:G": -0.1986, "A:E": -0.0924}, abs=5e-5)
+
+
+@pytest.mark.parametrize("shape", [(60, 200), (200, 60)])
+@pytest.mark.parametrize("noise", [1e-5, 3e-7, 1e-9])
+def test_auto_finds_a_tiny_noise_level(shape, noise):
+    model = DantzigSelector().fit(*regression(*shape, noise=noise))
+    assert 0.5 < model.r_ / (noise * (2 * np.log(shape[1])) ** 0.5) < 3
+    assert np.count_nonzero(model.coef_) < 10
+
+
+@pytest.mark.parametrize("cls", [DantzigSelector, DantzigSelectorIC])
+def test_weights_that_sum_to_one_are_not_taken_for_one_observation(cls):
+    with pytest.raises(ValueError, match="sums to 1"):
+        cls().fit(X, y, np.full(40, 1 / 40))

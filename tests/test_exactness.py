@@ -187,3 +187,26 @@ def test_a_path_beyond_repair_warns_and_keeps_its_verified_part():
         assert all(f"r = {path.r[-1]:.6g}" in str(w.message) for w in caught)
         outcomes.append(path.status)
     assert "inaccurate" in outcomes
+
+
+@pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
+@pytest.mark.parametrize("degree", [10, 11, 12])
+def test_polynomials_end_at_least_squares(solve, degree):
+    x = np.linspace(0, 1, 60)
+    X = np.vander(x, degree + 1)[:, :-1]
+    for seed in range(10):
+        y = np.sin(6 * x) + 0.1 * np.random.default_rng(seed).standard_normal(60)
+        best = least_squares(X, y)[:-1]
+        assert np.linalg.norm(solve(X, y).coef(0) - best) <= 1e-6 * np.linalg.norm(best)
+
+
+@pytest.mark.parametrize("factor", [None, np.zeros(5)])
+@pytest.mark.parametrize("distance", [3e-7, 1e-10])
+def test_near_duplicates_end_at_least_squares(distance, factor):
+    for seed in range(25, 35):
+        X, y = regression(60, 5, seed)
+        X[:, 4] = X[:, 0] + distance * X[:, 4]
+        coef = dantzig_path(X, y, penalty_factor=factor).coef(0)
+        assert_allclose(
+            coef, least_squares(X, y)[:-1], rtol=1e-13 / distance, atol=1e-14 / distance
+        )

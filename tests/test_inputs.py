@@ -106,6 +106,7 @@ EYE = np.eye(2)
         ({"r_min": np.nan}, ValueError, "r_min"),
         ({"r_min_ratio": 1.5}, ValueError, "r_min_ratio"),
         ({"max_features": 2.5}, TypeError, "max_features"),
+        ({"max_features": 1, "penalty_factor": [0, 0]}, ValueError, "counts the 2 features"),
         ({"max_knots": 0}, ValueError, "max_knots"),
         ({"progress": "yes"}, ValueError, "progress"),
         ({"sample_weight": [1, -1]}, ValueError, "negative at row 1"),

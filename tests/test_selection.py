@@ -48,7 +48,7 @@ def test_no_grid_beats_the_exact_choice(shape, variant, refit, threshold):
     assert mean[0] <= mean.min() * (1 + 1e-9)
     limit = mean[0] + spread[0]
     assert mean[1] <= limit * (1 + 1e-9) if refit else mean[1] == pytest.approx(limit)
-    assert (mean[r > model.r_1se_] > mean[1] * (1 - 1e-9)).all()
+    assert (mean[r > model.r_1se_ * (1 + 1e-6)] > limit).all()
     coef, intercept = model_at(dantzig_path(X, y, variant), X, y, model.r_, refit, threshold)
     assert_allclose(model.predict(X), X @ coef + intercept)
 
@@ -126,3 +126,15 @@ def test_bic_does_not_chase_saturated_fits_on_wide_data():
         model = DantzigSelectorIC(refit="gauss").fit(*regression(50, 200, seed))
         assert_array_equal(np.flatnonzero(model.coef_)[:3], [0, 1, 2])
         assert np.count_nonzero(model.coef_) < 10  # 25 are allowed
+
+
+@pytest.mark.parametrize("seed", [51, 62, 65])
+def test_choices_keep_off_the_jumps_of_a_truncated_model(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((20, 8))
+    y = 2 * X[:, 0] - X[:, 1] + rng.standard_normal(20)
+    model = DantzigSelectorCV(refit="truncated").fit(X, y)
+    r = np.array([model.r_min_, model.r_1se_])
+    mean, spread = model.cv_error(r)
+    assert_allclose(fold_errors(X, y, KFold(5).split(X), r, refit="truncated").mean(axis=0), mean)
+    assert mean[1] <= (mean[0] + spread[0]) * (1 + 1e-9)

@@ -84,3 +84,15 @@ def test_names_stay_text_in_html():
         assert "&lt;b&gt;count" in table._repr_html_()
         assert "<b>" not in table._repr_html_()
     assert np.array_equal(pd.DataFrame(path.summary().columns)["r"], path.r)
+
+
+@libraries
+def test_a_series_of_r(library):
+    path = dantzig_path(X, y)
+    assert_allclose(path.coef(library.Series([1.0, 2.0])), path.coef([1, 2]))
+
+
+def test_other_tables_must_keep_their_order():
+    path, table = dantzig_path(pd.DataFrame(COLUMNS), y), pl.DataFrame(COLUMNS).to_arrow()
+    with pytest.raises(ValueError, match="not those of the fit"):
+        path.predict(table.select([3, 2, 1, 0]), 0)

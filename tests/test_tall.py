@@ -15,6 +15,7 @@ def test_a_read_only_memmap_is_never_copied(tmp_path, dtype):
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
     tracemalloc.start()
     path = dantzig_path(X, y)
+    path.predict(X, 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.nbytes / 5
