@@ -2,6 +2,7 @@
 
 import io
 import os
+import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -93,6 +94,11 @@ def time_and_memory(n: int, p: int, seed: int) -> tuple[float, int]:
     before = peak_bytes()
     dantzig_path(X, y)
     memory = peak_bytes() - before
+    if n > p:  # too little to raise the process's peak, so count allocations instead
+        tracemalloc.start()
+        dantzig_path(X, y)
+        memory = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
     return side_by_side(partial(dantzig_path, X, y))[0], memory
 
 
@@ -102,7 +108,7 @@ def scaling(seed: int) -> Iterator[Result]:
         names = ["{:,} x {:,}".format(*shape) for shape in (small, large)]
         yield f"peak memory over X, {names[0]}", first[1] / (8 * small[0] * small[1]), 2
         yield f"time, {names[1]} over {names[0]}", second[0] / first[0], 10
-        yield f"memory, {names[1]} over {names[0]}", second[1] / max(first[1], 2**20), 10
+        yield f"memory, {names[1]} over {names[0]}", second[1] / first[1], 10
 
 
 def run(seed: int) -> None:

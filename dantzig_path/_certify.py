@@ -69,7 +69,7 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
         if weights is None and record.total_weight != len(sample.y):
             raise ValueError(
                 f"The path was fitted to rows of total weight {record.total_weight:g}, not "
-                f"{len(sample.y)}. Pass the same data, with sample_weight if it was a Dask collection."
+                f"{len(sample.y)}. Pass the same data, and sample_weight if Dask held it."
             )
         data = (_sparse_data if is_sparse(sample.X) else _dense_data)(sample, record.fit_intercept)
     if len(data.norms) != record.n_features:

@@ -1,8 +1,10 @@
 """Exact cross-validation: each fold's held-out error is a piecewise-quadratic curve in r."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from math import sqrt
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
@@ -46,12 +48,19 @@ class Fold:
     curve: Curve | None = None  # in its own r
     inaccurate: Any = None  # the path, if that ended for lack of accuracy
     state: tuple[Sample, Tracer] | None = None
+    lock: AbstractContextManager[Any] = field(default_factory=Lock)
 
     def __getstate__(self) -> dict[str, Any]:
         """The solver stays in its process; another one starts the path again."""
-        return self.__dict__ | {"state": None}
+        return self.__dict__ | {"state": None, "lock": nullcontext()}
 
     def advance(
+        self, sample: Sample, options: Options, factor: Floats | None, finish: Finish, until: float
+    ) -> Self:
+        with self.lock:
+            return self._advance(sample, options, factor, finish, until)
+
+    def _advance(
         self, sample: Sample, options: Options, factor: Floats | None, finish: Finish, until: float
     ) -> Self:
         start = np.inf if self.curve is None else self.curve.breaks[-1]
@@ -131,11 +140,12 @@ def cross_validate(
     """Follow the folds down the span of r, in stages if they may stop early."""
     top, floor = span
     options = Options(options.variant, options.fit_intercept)
-    edge = top / STAGE if stop_early else floor
+    edge = max(stop_early * top / STAGE**2, floor)
     while True:
-        edge = max(edge / STAGE if edge > 1e-4 * top else 0, floor)
-        tasks = [(fold, sample, options, factor, finish, edge) for fold in folds]
-        folds = map_tasks(Fold.advance, tasks, n_jobs, job)
+        # The first fold goes in two halves, first and last, to even out the workers' loads.
+        stops = [(folds[0], 1.7 * edge)] * (edge > 0) + [(fold, edge) for fold in folds[::-1]]
+        tasks = [(fold, sample, options, factor, finish, until) for fold, until in stops]
+        folds = map_tasks(Fold.advance, tasks, n_jobs, job)[::-1][: len(folds)]
         curves = [fold.rescaled() for fold in folds]
         end = max(edge, *(curve.breaks[-1] for curve in curves))
         validation = Validation(curves, Curve.mean(curves, top, end))
@@ -144,3 +154,6 @@ def cross_validate(
             warn_if_inaccurate(inaccurate[0], stacklevel=4)
         if edge <= floor or inaccurate or validation.well_past_minimum(finish.jumps):
             return validation
+        enough = validation.mean.minimizer(finish.jumps) / STAGE  # should the minimum stay there
+        lower = enough if edge / STAGE < enough < 0.9 * edge else edge / STAGE
+        edge = max(lower if edge > 1e-4 * top else 0, floor)

@@ -77,7 +77,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
 
     def _require_counts(self, sample: Sample, weight: float) -> None:
         """For the rules that take the sum of the weights for the number of observations."""
-        if weight < 2 < len(sample.y) and np.count_nonzero(sample.weights) > 2:
+        if weight < 2 and sample.weights is not None and (sample.weights > 0).sum() > 2:
             raise ValueError(
                 f"sample_weight sums to {weight:g}, which this rule takes for the number of "
                 "observations. Scale the weights to sum to that number."

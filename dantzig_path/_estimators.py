@@ -88,7 +88,7 @@ class DantzigSelector(PathRegressor):
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
             r = 0.0 if self.r == "auto" else self.r
-            tracer = start_tracer(sample, self._options(r), self.penalty_factor)
+            tracer = start_tracer(sample, self._options(r), self.penalty_factor, short=True)
             if self.r == "auto" and self.sigma is None:
                 self._require_counts(sample, tracer.problem.weight)
                 r, path = self_consistent_r(tracer, r_per_sigma(tracer, self.variant))

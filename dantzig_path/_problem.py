@@ -32,12 +32,16 @@ class Problem:
     from_gram: bool = False
 
 
-def build_problem(sample: Sample, centre: bool) -> Problem:
+def build_problem(sample: Sample, centre: bool, short: bool) -> Problem:
+    """`short` says that few knots are expected, so that a Gram matrix is less likely to pay."""
     n, p = sample.X.shape
+    tall = n > p and (p <= 500 or n >= 4 * p)
+    if short and n < 10 * p and n * p <= MEASURE_ENTRIES:
+        tall = False
     with np.errstate(over="ignore", invalid="ignore"):
         if is_sparse(sample.X):
             problem = _sparse(sample, centre)
-        elif is_dask(sample.X) or (n > p and (p <= 500 or n >= 4 * p)):
+        elif is_dask(sample.X) or tall:
             problem = _tall(sample, centre)
         else:
             problem = _dense(sample, centre)

@@ -17,7 +17,7 @@ cdef class Guard:
     cdef Design design
     cdef Members own, other
     cdef bint failed
-    cdef bint refined  # the direction has been refined
+    cdef int habit  # how often directions have needed refining lately
     cdef double error  # in the rates of the other side's members
     cdef double greatest_bound
     cdef double travelled  # by all parts of the current step
@@ -47,33 +47,38 @@ cdef class Guard:
 
     cdef int find(self, double end, Event* event) except -1 nogil:
         """Find the next event along the current direction, before the primal level `end`."""
+        cdef double unrefined_error
+        cdef bint eager = self.basis.extended or self.habit > 1  # saves a ratio test
+        end = max(end, DEEPEST_FALL / 2 * self.side.level)  # `approach` looks beyond
         self.side.aim()
-        self.refined = False
         self.travelled = 0
         self.steps += 1
-        if self.basis.extended:
-            self.refine(thorough=True)
+        unrefined_error = self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
+        if eager:
+            self.refine(thorough=self.basis.extended)
         else:
-            self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
             self.side.floor += 2 * self.error
         event[0] = self.test(end)
-        if not self.refined and self.doubtful(event[0]):
-            self.refine(thorough=self.weak(event[0]) or self.deep(event[0]))
+        if self.imprecise(event.step, unrefined_error):
+            self.habit = min(self.habit + 1, 3)
+        else:
+            self.habit = max(self.habit - 1, 0)
+        if self.weak(event[0]) or self.deep(event[0]):
+            if not self.basis.extended:
+                self.refine(thorough=True)
+                event[0] = self.test(end)
+        elif not eager and (self.imprecise(event.step, self.error)
+                            or event.excess > FAIL_ROUNDING * self.side.size):
+            self.refine(thorough=False)
             event[0] = self.test(end)
         return 0
 
     cdef inline Event test(self, double end) noexcept nogil:
         return self.side.ratio_test(self.side.level - end if self.side.primal else UNBOUNDED)
 
-    cdef bint doubtful(self, Event event) noexcept nogil:
-        cdef double rounding = TIE_ROUNDING * event.step * self.side.speed
-        return (
-            self.weak(event)
-            or self.deep(event)
-            or event.excess > FAIL_ROUNDING * self.side.size
-            or not event.step * self.error
-            <= rounding + STEP_SHARE * self.side.least_bound * self.side.scale
-        )
+    cdef inline bint imprecise(self, double step, double error) noexcept nogil:
+        return not step * error <= (TIE_ROUNDING * step * self.side.speed
+                                    + STEP_SHARE * self.side.least_bound * self.side.scale)
 
     cdef inline bint weak(self, Event event) noexcept nogil:
         return event.rate <= max(WEAK_RATE * self.side.speed, 100 * self.side.floor)
@@ -166,7 +171,6 @@ cdef class Guard:
     cdef int refine(self, bint thorough) except -1 nogil:
         """Make the direction's rates right to rounding, inverting afresh if need be."""
         cdef bint worn = self.refinements > (4 + self.basis.inverse.size // 2) << self.patience
-        self.refined = True
         self.refinements += not self.basis.extended
         if worn or not self.converge(thorough):
             # Where a fresh inverse soon needs refining too, it is the problem that is to blame.

@@ -84,7 +84,7 @@ def test_ctrl_c_stops_threaded_work(monkeypatch, entry):
             DantzigSelectorCV(n_jobs=2, stop_early=False).fit(X, y)
         else:
             dantzig_path_gram(X.T @ X, X.T @ np.c_[y, -y, 2 * y], n_jobs=2)
-    for worker in workers:
+    for worker in list(workers):
         worker.join()
     assert threading.main_thread() not in workers
     assert cancelled.is_set()
