@@ -19,6 +19,7 @@
 #define TARGET __attribute__((target("avx2,fma")))
 #define BYTES 32
 #define FUSED _mm256_fmadd_pd
+#define AT_MOST(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))
 #include "kernels_body.h"
 
 #define BUILD "avx512"
@@ -26,6 +27,7 @@
 #define TARGET __attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")))
 #define BYTES 64
 #define FUSED _mm512_fmadd_pd
+#define AT_MOST(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
 #include "kernels_body.h"
 #endif
 

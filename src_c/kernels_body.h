@@ -1,15 +1,18 @@
 /* The one source of all kernels. The includer defines BUILD, NAME, TARGET, BYTES and, where the
-   processor has a vector fused multiply-add, FUSED. The double-double sums are exact only if the
-   compiler fuses nothing by itself (-ffp-contract=off). */
+   processor has instructions for them, FUSED (a b + c, rounded once) and AT_MOST (a bit for each
+   lane with a <= b). The double-double sums are exact only if the compiler fuses nothing by itself
+   (-ffp-contract=off). */
 
 #define Pack NAME(Pack)
 #define Pair NAME(Pair)
 #ifdef __GNUC__
 typedef double Pack __attribute__((vector_size(BYTES), aligned(8), may_alias));
 #define INLINE TARGET static inline __attribute__((always_inline))
+#define PREFETCH __builtin_prefetch
 #else
 typedef double Pack;
 #define INLINE static inline
+#define PREFETCH(pointer) (void)(pointer)
 #endif
 typedef struct {
     Pack hi, lo;
@@ -31,6 +34,13 @@ INLINE Pack FUSED(Pack a, Pack b, Pack c)
 {
     EACH(l, LANES) ((double *)&c)[l] = fma(((double *)&a)[l], ((double *)&b)[l], ((double *)&c)[l]);
     return c;
+}
+#define AT_MOST NAME(at_most)
+INLINE int AT_MOST(Pack a, Pack b)
+{
+    int bits = 0;
+    EACH(l, LANES) bits |= (((double *)&a)[l] <= ((double *)&b)[l]) << l;
+    return bits;
 }
 #endif
 
@@ -118,24 +128,32 @@ INLINE void NAME(dots_block)(Rows rows, int first, int block, const double *x, p
     EACH(b, block) out[first + b] = NAME(total)(sum[b]);
 }
 
+/* With `ahead`, it also fetches the next block's rows. */
 INLINE void NAME(combine_block)(Rows rows, int first, int block, const double *weights,
-                                ptrdiff_t length, double *out)
+                                ptrdiff_t length, double *out, int ahead)
 {
-    const double *row[8];
+    const double *row[8], *next[8];
     Pack weight[8];
-    EACH(b, block) row[b] = rows.hi + ROW(rows, first + b), weight[b] = SPREAD(weights[first + b]);
-    for (ptrdiff_t at = 0; at < length; at += LANES) {
-        Pack sum = AT(out + at);
-        EACH(b, block) sum = MULADD(AT(row[b] + at), weight[b], sum);
-        AT(out + at) = sum;
+    EACH(b, block) {
+        row[b] = rows.hi + ROW(rows, first + b), weight[b] = SPREAD(weights[first + b]);
+        next[b] = rows.hi + ROW(rows, first + b + ahead * block);
+    }
+    for (ptrdiff_t start = 0; start < length; start += PAD) {
+        if (ahead) EACH(b, block) PREFETCH(next[b] + start);
+        EACH(lane, PAD / LANES) {
+            ptrdiff_t at = start + lane * LANES;
+            Pack sum = AT(out + at);
+            EACH(b, block) sum = MULADD(AT(row[b] + at), weight[b], sum);
+            AT(out + at) = sum;
+        }
     }
 }
 
-#define IN_BLOCKS(kernel, rows, count, ...)                                       \
-    int first = 0;                                                                \
-    for (; first + 8 <= count; first += 8) kernel(rows, first, 8, __VA_ARGS__);   \
-    if (count & 4) kernel(rows, first, 4, __VA_ARGS__), first += 4;               \
-    if (count & 2) kernel(rows, first, 2, __VA_ARGS__), first += 2;               \
+/* Runs a block kernel on the rows from `first` on, which must be a multiple of 4. */
+#define IN_BLOCKS(kernel, rows, first, count, ...)                                  \
+    for (; first + 8 <= count; first += 8) kernel(rows, first, 8, __VA_ARGS__);     \
+    if (first + 4 <= count) kernel(rows, first, 4, __VA_ARGS__), first += 4;        \
+    if (count & 2) kernel(rows, first, 2, __VA_ARGS__), first += 2;                 \
     if (count & 1) kernel(rows, first, 1, __VA_ARGS__)
 
 TARGET static void NAME(dots)(Rows rows, int count, Vector x, ptrdiff_t length, Vector out)
@@ -144,7 +162,8 @@ TARGET static void NAME(dots)(Rows rows, int count, Vector x, ptrdiff_t length, 
         NAME(extended_dots)(rows, count, x, length, out);
         return;
     }
-    IN_BLOCKS(NAME(dots_block), rows, count, x.hi, length, out.hi);
+    int first = 0;
+    IN_BLOCKS(NAME(dots_block), rows, first, count, x.hi, length, out.hi);
 }
 
 TARGET static void NAME(combine)(Rows rows, int count, Vector weights, ptrdiff_t length, Vector out)
@@ -153,7 +172,11 @@ TARGET static void NAME(combine)(Rows rows, int count, Vector weights, ptrdiff_t
         NAME(extended_combine)(rows, count, weights, length, out);
         return;
     }
-    IN_BLOCKS(NAME(combine_block), rows, count, weights.hi, length, out.hi);
+    int first = 0;
+    if (rows.index && count * length > 12000) /* scattered rows, too many for the near caches */
+        for (; first + 8 <= count; first += 4)
+            NAME(combine_block)(rows, first, 4, weights.hi, length, out.hi, 1);
+    IN_BLOCKS(NAME(combine_block), rows, first, count, weights.hi, length, out.hi, 0);
 }
 
 TARGET static double NAME(sum_abs)(const double *x, ptrdiff_t length)
@@ -191,6 +214,24 @@ TARGET static void NAME(add_multiple)(const double *x, double factor, ptrdiff_t 
         AT(out + at) = MULADD(AT(x + at), SPREAD(factor), AT(out + at));
 }
 
+/* Sets a bit for each of up to 64 entries whose `term`, a Pack computed at `at`, is at most `most`. */
+#define RETURN_MARKS(term)                                        \
+    uint64_t marks = 0;                                           \
+    for (int at = 0; at < count && at < 64; at += LANES)          \
+        marks |= (uint64_t)AT_MOST((term), SPREAD(most)) << at;   \
+    return count < 64 ? marks & (((uint64_t)1 << count) - 1) : marks
+
+TARGET static uint64_t NAME(mark_small)(const double *x, int count, double most)
+{
+    RETURN_MARKS(AT(x + at));
+}
+
+TARGET static uint64_t NAME(mark_crossing)(const double *sign, const double *x, const double *slope,
+                                           double step, int count, double most)
+{
+    RETURN_MARKS(AT(sign + at) * (AT(x + at) + step * AT(slope + at)));
+}
+
 /* 16-bit integers. */
 
 INLINE void NAME(coarse_block)(const int16_t *rows, int first, int block, const int *index,
@@ -207,7 +248,8 @@ INLINE void NAME(coarse_block)(const int16_t *rows, int first, int block, const 
 TARGET static void NAME(coarse_dots)(const int16_t *rows, const int *index, int count,
                                      const int16_t *x, ptrdiff_t length, double unit, double *out)
 {
-    IN_BLOCKS(NAME(coarse_block), rows, count, index, x, length, unit, out);
+    int first = 0;
+    IN_BLOCKS(NAME(coarse_block), rows, first, count, index, x, length, unit, out);
 }
 
 TARGET static double NAME(quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out)
@@ -266,6 +308,8 @@ static const Kernels NAME(table) = {
     .add_multiple = NAME(add_multiple),
     .coarse_dots = NAME(coarse_dots),
     .quantize = NAME(quantize),
+    .mark_small = NAME(mark_small),
+    .mark_crossing = NAME(mark_crossing),
     .sum_abs = NAME(sum_abs),
     .squared_distance = NAME(squared_distance),
     .sparse_dot = NAME(sparse_dot),
@@ -277,4 +321,5 @@ static const Kernels NAME(table) = {
 #undef TARGET
 #undef BYTES
 #undef FUSED
+#undef AT_MOST
 #undef MULADD

@@ -16,6 +16,7 @@ cdef class Members:
     cdef int* position  # the slot of each column, OUTSIDE or EXCLUDED
     cdef Screen screen  # of the non-members
     cdef int64_t* joined  # by the screen's clock
+    cdef int* found
     cdef double* sign  # 0 for an unpenalised column, whose value is free
     cdef double* value
     cdef Vector direction
@@ -26,6 +27,8 @@ cdef class Members:
     # Images of pseudo-random sums of the members: a few products check all their equations.
     cdef double* checksums
     cdef double* scrambles
+    cdef double[CHECKSUMS] target_sums
+    cdef bint stale  # the target sums
     cdef double* scratch
 
     def __init__(self, Design design, const double[::1] bound, double polarity, bint extended):
@@ -35,7 +38,7 @@ cdef class Members:
         self.capacity = padded(design.max_rank + 2)
         self.index, self.position = memory.ints(self.capacity), memory.ints(design.columns)
         self.sign, self.value = memory.doubles(self.capacity), memory.doubles(self.capacity)
-        self.target = memory.doubles(self.capacity)
+        self.target, self.found = memory.doubles(self.capacity), memory.ints(self.capacity)
         self.direction = memory.vector(self.capacity, extended)
         self.checksums = memory.doubles(CHECKSUMS * design.length)
         self.scrambles = memory.doubles(CHECKSUMS * self.capacity)
@@ -95,6 +98,7 @@ cdef class Members:
         cdef Py_ssize_t length = self.design.length
         cdef Vector image
         cdef int i
+        self.stale = True
         if self.design.euclidean:
             image = self.design.column(self.index[slot], plain(self.scratch))
             for i in range(CHECKSUMS):
@@ -103,7 +107,7 @@ cdef class Members:
 
     cdef double discrepancy(self, const double* x, double level) noexcept nogil:
         """About the largest distance of a member's correlation with x from target times level."""
-        cdef double[CHECKSUMS] found, wanted
+        cdef double[CHECKSUMS] sums
         cdef double worst = 0
         cdef int i
         if not self.design.euclidean:  # the correlations are all at hand
@@ -112,12 +116,25 @@ cdef class Members:
                     worst = max(worst, fabs(x[self.index[i]] - level * self.target[i]))
             return worst
         kernels.dots(rows_of(plain(self.checksums), self.design.length), CHECKSUMS, plain(x),
-                     self.design.length, plain(found))
-        kernels.dots(rows_of(plain(self.scrambles), self.capacity), CHECKSUMS, plain(self.target),
-                     padded(self.count), plain(wanted))
+                     self.design.length, plain(sums))
+        if self.stale:
+            kernels.dots(rows_of(plain(self.scrambles), self.capacity), CHECKSUMS,
+                         plain(self.target), padded(self.count), plain(self.target_sums))
+            self.stale = False
         for i in range(CHECKSUMS):
-            worst = max(worst, fabs(found[i] - level * wanted[i]))
+            worst = max(worst, fabs(sums[i] - level * self.target_sums[i]))
         return worst
+
+    cdef int crossing(self, double step, double most) noexcept nogil:
+        """List in `found` the slots whose value times its sign is at most this after a step."""
+        cdef int first = 0, count = 0
+        while first < self.count:
+            count += list_marks(
+                kernels.mark_crossing(self.sign + first, self.value + first,
+                                      self.direction.hi + first, step, self.count - first, most),
+                first, self.found + count)
+            first += 64
+        return count
 
     cdef inline double cost(self) noexcept nogil:
         """sum_j bound_j |value_j|."""

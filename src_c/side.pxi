@@ -14,6 +14,10 @@ cdef double SLIGHT = 1e-10  # a relative change in the values and in r that need
 cdef double UNBOUNDED = 1e300
 
 
+cdef inline double shortened(double reach, double slack, double rate) noexcept nogil:
+    return max(slack, 0) / rate if rate > 0 and rate * reach > slack else reach
+
+
 @cython.final
 cdef class Side:
     cdef Memory memory
@@ -104,11 +108,13 @@ cdef class Side:
     cdef Event ratio_test(self, double limit) noexcept nogil:
         """Find what blocks first, by Harris's rule: among near ties, take the largest rate."""
         cdef Event event = Event(NOTHING, -1, 0, limit, 0, 0)
-        cdef double reach = self.values_reach(limit)
+        cdef double reach = limit
         cdef double stride = 2 * self.stride, drift = self.drift(), trial
         cdef int count
         while True:
             trial = min(reach, self.step_for(stride, drift))
+            reach = self.values_reach(trial, reach)
+            trial = min(trial, reach)
             count = self.violators(trial)
             reach = self.constraints_reach(count, reach)
             if not reach > trial:
@@ -122,26 +128,20 @@ cdef class Side:
         event.excess = self.excess(count, event.step)
         return event
 
-    cdef double values_reach(self, double reach) noexcept nogil:
-        """The longest step, up to `reach`, that keeps all values' signs to within a tie."""
-        cdef const double* sign = self.own.sign
-        cdef const double* value = self.own.value
-        cdef const double* direction = self.own.direction.hi
-        cdef double rate, slack, floor = self.floor, tie = self.tie
-        cdef int i
-        for i in range(self.own.count):
-            rate, slack = -sign[i] * direction[i] - floor, sign[i] * value[i] + tie
-            if rate * reach > slack and rate > 0:
-                reach = max(slack, 0) / rate
+    cdef double values_reach(self, double trial, double reach) noexcept nogil:
+        """Shorten `reach` to keep, within a tie, the signs that the trial step would break."""
+        cdef int found, i
+        for found in range(self.own.crossing(trial, 0)):
+            i = self.own.found[found]
+            reach = shortened(reach, self.own.sign[i] * self.own.value[i] + self.tie,
+                              -self.own.sign[i] * self.own.direction.hi[i] - self.floor)
         return reach
 
     cdef double constraints_reach(self, int count, double reach) noexcept nogil:
-        cdef double rate, slack
         cdef int i
         for i in range(count):
-            rate, slack = self.rates[i] - self.floor, self.slacks[i] + self.tie + self.leeway
-            if rate * reach > slack and rate > 0:
-                reach = max(slack, 0) / rate
+            reach = shortened(reach, self.slacks[i] + self.tie + self.leeway,
+                              self.rates[i] - self.floor)
         return reach
 
     cdef double drift(self) noexcept nogil:
@@ -204,12 +204,12 @@ cdef class Side:
         cdef const double* value = self.own.value
         cdef const double* direction = self.own.direction.hi
         cdef double best = 0
-        cdef int i
+        cdef int found, i
         reach *= 1 + 4 * DBL_EPSILON
-        for i in range(self.own.count):
-            if sign[i] * (value[i] + reach * direction[i]) <= 0:
-                self.consider(event, &best, Event(LEAVES, self.own.index[i], sign[i],
-                                                  sign[i] * value[i], -sign[i] * direction[i], 0))
+        for found in range(self.own.crossing(reach, 0)):
+            i = self.own.found[found]
+            self.consider(event, &best, Event(LEAVES, self.own.index[i], sign[i],
+                                              sign[i] * value[i], -sign[i] * direction[i], 0))
         for i in range(count):
             if self.slacks[i] <= reach * self.rates[i]:
                 self.consider(event, &best, Event(JOINS, self.screen.suspects[i],
@@ -245,15 +245,15 @@ cdef class Side:
 
         Returns the l1 norm of what was zeroed.
         """
-        cdef const double* sign = self.own.sign
         cdef double* value = self.own.value
-        cdef double zeroed = 0, tie = self.tie
-        cdef int i
+        cdef double zeroed = 0
+        cdef int found, i
         add_multiple(self.own.direction, step, self.own.count, plain(value))
         add_multiple(self.image, -step, self.design.length, plain(self.point))
         self.level -= self.primal * step
-        for i in range(self.own.count):
-            if sign[i] * value[i] <= tie and sign[i] != 0:
+        for found in range(self.own.crossing(0, self.tie)):
+            i = self.own.found[found]
+            if self.own.sign[i] != 0:
                 zeroed += fabs(value[i])
                 value[i] = 0
         self.weigh()

@@ -36,6 +36,10 @@ cdef extern from "kernels.h" nogil:
         double (*quantize)(const double*, double, Py_ssize_t, int16_t*) noexcept nogil
         double (*sum_abs)(const double*, Py_ssize_t) noexcept nogil
         double (*squared_distance)(const double*, const double*, Py_ssize_t) noexcept nogil
+        uint64_t (*mark_small)(const double*, int, double) noexcept nogil
+        uint64_t (*mark_crossing)(
+            const double*, const double*, const double*, double, int, double
+        ) noexcept nogil
         void (*sparse_dot)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
         void (*sparse_add)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
 
@@ -198,3 +202,20 @@ cdef inline double uniform(uint64_t* state) noexcept nogil:
     """The next number in (0, 1] of a reproducible stream."""
     state[0] = (state[0] ^ state[0] >> 29) * 6364136223846793005ULL + 1442695040888963407ULL
     return ((state[0] >> 40) + 1) / 16777216.0
+
+
+cdef inline int list_marks(uint64_t marks, int first, int* out) noexcept nogil:
+    cdef int count = 0
+    while marks:
+        out[count] = first + pop_lowest_bit(&marks)
+        count += 1
+    return count
+
+
+cdef inline int find_small(const double* x, int count, double most, int* out) noexcept nogil:
+    """List the i with x[i] <= most, and count them."""
+    cdef int first = 0, found = 0
+    while first < count:
+        found += list_marks(kernels.mark_small(x + first, count - first, most), first, out + found)
+        first += 64
+    return found
