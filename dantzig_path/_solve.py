@@ -103,10 +103,14 @@ def lasso_path(
     return _solve(X, y, options, sample_weight, penalty_factor, progress)
 
 
-def start_tracer(sample: Sample, options: Options, penalty_factor: Data, short: bool = False) -> Tracer:
+def start_tracer(
+    sample: Sample, options: Options, penalty_factor: Data, short: bool = False
+) -> Tracer:
     factor = read_penalty_factor(penalty_factor, sample.X.shape[1], sample.names)
     weights = None if is_dask(sample.weights) else sample.weights
-    return Tracer(build_problem(sample, bool(options.fit_intercept), short), options, factor, weights)
+    return Tracer(
+        build_problem(sample, bool(options.fit_intercept), short), options, factor, weights
+    )
 
 
 def _solve(

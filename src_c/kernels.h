@@ -37,7 +37,8 @@ typedef struct {
     double (*quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out);
     double (*sum_abs)(const double *x, ptrdiff_t length);
     double (*squared_distance)(const double *x, const double *y, ptrdiff_t length);
-    /* Bit i, for i below count and 64, says x[i] <= most, or sign[i] (x[i] + step slope[i]) <= most. */
+    /* Bit i, for i below count and 64, says that x[i] is at most `most`,
+       or that sign[i] (x[i] + step slope[i]) is. */
     uint64_t (*mark_small)(const double *x, int count, double most);
     uint64_t (*mark_crossing)(const double *sign, const double *x, const double *slope, double step,
                               int count, double most);

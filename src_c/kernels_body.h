@@ -8,11 +8,9 @@
 #ifdef __GNUC__
 typedef double Pack __attribute__((vector_size(BYTES), aligned(8), may_alias));
 #define INLINE TARGET static inline __attribute__((always_inline))
-#define PREFETCH __builtin_prefetch
 #else
 typedef double Pack;
 #define INLINE static inline
-#define PREFETCH(pointer) (void)(pointer)
 #endif
 typedef struct {
     Pack hi, lo;
@@ -128,32 +126,26 @@ INLINE void NAME(dots_block)(Rows rows, int first, int block, const double *x, p
     EACH(b, block) out[first + b] = NAME(total)(sum[b]);
 }
 
-/* With `ahead`, it also fetches the next block's rows. */
 INLINE void NAME(combine_block)(Rows rows, int first, int block, const double *weights,
-                                ptrdiff_t length, double *out, int ahead)
+                                ptrdiff_t length, double *out)
 {
-    const double *row[8], *next[8];
+    const double *row[8];
     Pack weight[8];
-    EACH(b, block) {
-        row[b] = rows.hi + ROW(rows, first + b), weight[b] = SPREAD(weights[first + b]);
-        next[b] = rows.hi + ROW(rows, first + b + ahead * block);
-    }
-    for (ptrdiff_t start = 0; start < length; start += PAD) {
-        if (ahead) EACH(b, block) PREFETCH(next[b] + start);
-        EACH(lane, PAD / LANES) {
-            ptrdiff_t at = start + lane * LANES;
+    EACH(b, block) row[b] = rows.hi + ROW(rows, first + b), weight[b] = SPREAD(weights[first + b]);
+    for (ptrdiff_t start = 0; start < length; start += PAD)
+        EACH(chain, PAD / LANES) {
+            ptrdiff_t at = start + chain * LANES;
             Pack sum = AT(out + at);
             EACH(b, block) sum = MULADD(AT(row[b] + at), weight[b], sum);
             AT(out + at) = sum;
         }
-    }
 }
 
-/* Runs a block kernel on the rows from `first` on, which must be a multiple of 4. */
-#define IN_BLOCKS(kernel, rows, first, count, ...)                                  \
-    for (; first + 8 <= count; first += 8) kernel(rows, first, 8, __VA_ARGS__);     \
-    if (first + 4 <= count) kernel(rows, first, 4, __VA_ARGS__), first += 4;        \
-    if (count & 2) kernel(rows, first, 2, __VA_ARGS__), first += 2;                 \
+#define IN_BLOCKS(kernel, rows, count, ...)                                       \
+    int first = 0;                                                                \
+    for (; first + 8 <= count; first += 8) kernel(rows, first, 8, __VA_ARGS__);   \
+    if (count & 4) kernel(rows, first, 4, __VA_ARGS__), first += 4;               \
+    if (count & 2) kernel(rows, first, 2, __VA_ARGS__), first += 2;               \
     if (count & 1) kernel(rows, first, 1, __VA_ARGS__)
 
 TARGET static void NAME(dots)(Rows rows, int count, Vector x, ptrdiff_t length, Vector out)
@@ -162,8 +154,7 @@ TARGET static void NAME(dots)(Rows rows, int count, Vector x, ptrdiff_t length, 
         NAME(extended_dots)(rows, count, x, length, out);
         return;
     }
-    int first = 0;
-    IN_BLOCKS(NAME(dots_block), rows, first, count, x.hi, length, out.hi);
+    IN_BLOCKS(NAME(dots_block), rows, count, x.hi, length, out.hi);
 }
 
 TARGET static void NAME(combine)(Rows rows, int count, Vector weights, ptrdiff_t length, Vector out)
@@ -172,11 +163,7 @@ TARGET static void NAME(combine)(Rows rows, int count, Vector weights, ptrdiff_t
         NAME(extended_combine)(rows, count, weights, length, out);
         return;
     }
-    int first = 0;
-    if (rows.index && count * length > 12000) /* scattered rows, too many for the near caches */
-        for (; first + 8 <= count; first += 4)
-            NAME(combine_block)(rows, first, 4, weights.hi, length, out.hi, 1);
-    IN_BLOCKS(NAME(combine_block), rows, first, count, weights.hi, length, out.hi, 0);
+    IN_BLOCKS(NAME(combine_block), rows, count, weights.hi, length, out.hi);
 }
 
 TARGET static double NAME(sum_abs)(const double *x, ptrdiff_t length)
@@ -214,7 +201,7 @@ TARGET static void NAME(add_multiple)(const double *x, double factor, ptrdiff_t 
         AT(out + at) = MULADD(AT(x + at), SPREAD(factor), AT(out + at));
 }
 
-/* Sets a bit for each of up to 64 entries whose `term`, a Pack computed at `at`, is at most `most`. */
+/* Sets a bit for each of up to 64 entries whose `term`, a Pack, is at most `most`. */
 #define RETURN_MARKS(term)                                        \
     uint64_t marks = 0;                                           \
     for (int at = 0; at < count && at < 64; at += LANES)          \
@@ -248,8 +235,7 @@ INLINE void NAME(coarse_block)(const int16_t *rows, int first, int block, const 
 TARGET static void NAME(coarse_dots)(const int16_t *rows, const int *index, int count,
                                      const int16_t *x, ptrdiff_t length, double unit, double *out)
 {
-    int first = 0;
-    IN_BLOCKS(NAME(coarse_block), rows, first, count, index, x, length, unit, out);
+    IN_BLOCKS(NAME(coarse_block), rows, count, index, x, length, unit, out);
 }
 
 TARGET static double NAME(quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out)
