@@ -40,7 +40,6 @@ class SparseDesign(Design):
     ) -> None: ...
 
 class Homotopy:
-    pivots: int
     def __init__(
         self,
         design: Design,

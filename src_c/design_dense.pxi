@@ -3,6 +3,7 @@
 cdef double COARSE_NORM = 32767  # the norm of a quantized vector: its products fit 32 bits
 cdef enum:
     TILE = 32  # columns transposed at a time
+    SMALL = 1 << 16  # entries: up to this many, every column gets its float64 copy at once
 
 
 @cython.final
@@ -30,6 +31,7 @@ cdef class DenseDesign(Design):
     cdef int* place  # 1 + a column's place in `exact`, or 0
     cdef int* places
     cdef int placed
+    cdef bint small
 
     def __init__(self, const double[:, :] X, const double[::1] y, const double[::1] root_weights,
                  bint centre):
@@ -39,6 +41,7 @@ cdef class DenseDesign(Design):
         self.reserve(n, p, (n + COARSE_PAD - 1) // COARSE_PAD * COARSE_PAD)
         self.set_response(y)
         self.X, self.costly_entries = X, n >= 100
+        self.small = n * p <= SMALL
         self.root_weights = self.memory.doubles(self.length)
         self.shares = self.memory.doubles(self.length)
         memcpy(self.root_weights, &root_weights[0], n * sizeof(double))
@@ -91,6 +94,8 @@ cdef class DenseDesign(Design):
             error = kernels.quantize(x, COARSE_NORM / size, self.length,
                                      self.coarse + j * self.length)
             self.coarse_error = max(self.coarse_error, sqrt(error) / COARSE_NORM)
+            if self.small:
+                kernels.mix(x, 1 / size, x, 0, self.length, self.exact + j * self.length)
 
     def twins(self, const int[::1] first, const int[::1] second):
         """For each pair, whether the two unit columns are equal up to sign and rounding."""
@@ -120,6 +125,8 @@ cdef class DenseDesign(Design):
         cdef int* place = self.place
         cdef int* places = self.places
         cdef int i, j
+        if self.small:
+            return Rows(self.exact, NULL, self.length, index)
         for i in range(count):
             j = index[i]
             if place[j] == 0:

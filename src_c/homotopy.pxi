@@ -14,7 +14,7 @@ STATUS_NAMES = (
 )
 
 cdef double SINGULAR = 8 * DBL_EPSILON  # a relative pivot that rounding in G alone could explain
-cdef double SPENT = 1e-11
+cdef double SPENT = 1e-11  # a share of the scale of r that is not worth another segment
 cdef int PATIENCE = 20  # pivots without any movement, before ties are broken at random
 
 
@@ -40,8 +40,7 @@ cdef class Homotopy:
     cdef Status state
     cdef double end
     cdef Py_ssize_t max_features, max_knots
-    cdef Py_ssize_t stalled, motionless
-    cdef readonly Py_ssize_t pivots
+    cdef Py_ssize_t pivots, stalled, motionless
 
     def __init__(self, Design design, w, v, coef_units, dual_units, callback, *,
                  bint lasso, int effort):
@@ -145,13 +144,12 @@ cdef class Homotopy:
     cdef Status primal_step(self, Event* event) except? INACCURATE nogil:
         cdef double top = self.record.knots[self.record.count - 1].r
         cdef double slope = self.tight.cost()
-        cdef int active
         # Errors matter relative to the r at which the dual objective would vanish.
         if self.lasso:
             self.primal.scale = top + self.primal.first_level / 100
         else:
             self.primal.scale = top + (self.support.cost() / slope if slope > 0 else 0)
-        self.primal.weigh()
+        self.primal.set_tie()
         self.primal_guard.find(self.end, event)
         self.primal_guard.approach(self.end, event)
         self.primal_guard.arrive(event[0])

@@ -28,6 +28,9 @@ typedef struct {
     /* out += sum_i weights[i] row_i */
     void (*combine)(Rows rows, int count, Vector weights, ptrdiff_t length, Vector out);
     double (*dot)(const double *x, const double *y, ptrdiff_t length);
+    /* out = a x + b y; returns its squared norm */
+    double (*mix)(const double *x, double a, const double *y, double b, ptrdiff_t length,
+                  double *out);
     /* out += factor x */
     void (*add_multiple)(const double *x, double factor, ptrdiff_t length, double *out);
     /* out[i] = unit (row_index[i] . x), for rows and x of norm below 2^15.5 */

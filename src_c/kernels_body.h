@@ -195,6 +195,13 @@ TARGET static double NAME(squared_distance)(const double *x, const double *y, pt
     RETURN_SUM((AT(x + at) - AT(y + at)) * (AT(x + at) - AT(y + at)));
 }
 
+TARGET static double NAME(mix)(const double *x, double a, const double *y, double b,
+                               ptrdiff_t length, double *out)
+{
+    Pack value;
+    RETURN_SUM((value = AT(out + at) = a * AT(x + at) + b * AT(y + at), value * value));
+}
+
 TARGET static void NAME(add_multiple)(const double *x, double factor, ptrdiff_t length, double *out)
 {
     for (ptrdiff_t at = 0; at < length; at += LANES)
@@ -290,6 +297,7 @@ static const Kernels NAME(table) = {
     .name = BUILD,
     .dots = NAME(dots),
     .combine = NAME(combine),
+    .mix = NAME(mix),
     .dot = NAME(dot),
     .add_multiple = NAME(add_multiple),
     .coarse_dots = NAME(coarse_dots),

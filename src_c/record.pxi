@@ -1,7 +1,7 @@
 # The record of knots: per knot, the coefficients there and the multipliers on the segment above.
 
 cdef enum:
-    FIRST_CHUNK = 512  # entries
+    FIRST_CHUNK = 2048  # entries
     LARGEST_CHUNK = 1 << 20
 
 cdef struct Knot:
@@ -75,16 +75,18 @@ cdef class Record:
     cdef void write(self, Members members, const double* units, int side) noexcept nogil:
         cdef double* values = &self.values[side, self.row]
         cdef int* labels = &self.labels[side, self.row]
+        cdef const int* index = members.index
+        cdef const double* value = members.value
         cdef int* label = self.label
         cdef int i, j
         for i in range(members.count):
-            j = members.index[i]
+            j = index[i]
             if label[j] == 0:
                 self.features[self.used] = j
                 self.used += 1
                 label[j] = self.used
             labels[i] = label[j] - 1
-            values[i] = members.value[i] * units[j]
+            values[i] = value[i] * units[j]
 
     cdef void erase(self, int column) noexcept nogil:
         """Zero the last knot's coefficient of a column that left without a step."""

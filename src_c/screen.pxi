@@ -77,22 +77,20 @@ cdef class Screen:
         cdef int i, j, count = 0
         for i in range(find_small(shell.gaps, shell.count, distance, found) if level
                        else shell.count):
-            j = columns[found[i] if level else i]
-            if position[j] == OUTSIDE:
-                suspects[count] = j
-                count += 1
+            j = suspects[count] = columns[found[i] if level else i]
+            count += position[j] == OUTSIDE
         self.work += count * self.design.column_work
         return count
 
     cdef inline int everyone(self) noexcept nogil:
         return self.outsiders(0, 0)
 
-    cdef int query(self, double* x) noexcept nogil:
-        """List the suspects at the image x, and count them."""
+    cdef int query(self, double* x, double size) noexcept nogil:
+        """List the suspects at an image x of norm `size`, and count them."""
         cdef const double* bound = self.bound
         cdef const int* suspects = self.suspects
         cdef double* gaps = self.gaps
-        cdef double further, margin, radius = 0, distance = 0, size = norm(x, self.design.length)
+        cdef double further, margin, radius = 0, distance = 0
         cdef int i, count, level = 0
         if not 1e-150 < size < 1e150:
             return self.everyone()

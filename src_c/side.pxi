@@ -76,6 +76,9 @@ cdef class Side:
     cdef void weigh(self) noexcept nogil:
         """Bring the size and the tie tolerance up to date with the values."""
         self.size = self.base + l1_norm(self.own.value, self.own.count)
+        self.set_tie()
+
+    cdef inline void set_tie(self) noexcept nogil:
         self.tie = self.tie_share * self.least_bound * self.scale + TIE_ROUNDING * (
             self.base + norm(self.point, self.design.length) if self.sharp else self.size
         )
@@ -146,12 +149,12 @@ cdef class Side:
 
     cdef double drift(self) noexcept nogil:
         """The speed of point / level, per unit of step / (the level after the step)."""
-        if not self.design.euclidean:
-            return 0
-        copy(self.image, self.design.length, plain(self.trial))
-        if self.primal:
-            add_multiple(plain(self.point), -1 / self.level, self.design.length, plain(self.trial))
-        return norm(self.trial, self.design.length)
+        return self.set_trial(self.primal / self.level, 1) if self.design.euclidean else 0
+
+    cdef inline double set_trial(self, double factor, double step) noexcept nogil:
+        """trial = factor point - step image. Returns its norm."""
+        return sqrt(kernels.mix(self.point, factor, self.image.hi, -step, self.design.length,
+                                self.trial))
 
     cdef inline double step_for(self, double stride, double drift) noexcept nogil:
         """The step that moves point / level by `stride`, or any step once that is very far."""
@@ -185,16 +188,11 @@ cdef class Side:
         return kept
 
     cdef int suspects(self, double step, double level) noexcept nogil:
-        cdef Py_ssize_t length = self.design.length
-        cdef double factor = 1 / level if level > 0 else 1
         if not self.design.euclidean or step >= UNBOUNDED:
             return self.screen.everyone()
-        clear(plain(self.trial), length)
-        add_multiple(plain(self.point), factor, length, plain(self.trial))
-        add_multiple(self.image, -step * factor, length, plain(self.trial))
         if level > 0:
-            return self.screen.query(self.trial)
-        if norm(self.trial, length) <= self.tie + step * self.floor:
+            return self.screen.query(self.trial, self.set_trial(1 / level, step / level))
+        if self.set_trial(1, step) <= self.tie + step * self.floor:
             return 0
         return self.screen.everyone()
 

@@ -29,6 +29,9 @@ cdef extern from "kernels.h" nogil:
         void (*dots)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
         void (*combine)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
+        double (*mix)(
+            const double*, double, const double*, double, Py_ssize_t, double*
+        ) noexcept nogil
         void (*add_multiple)(const double*, double, Py_ssize_t, double*) noexcept nogil
         void (*coarse_dots)(
             const int16_t*, const int*, int, const int16_t*, Py_ssize_t, double, double*
