@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import highspy
 import numpy as np
 import pyprimal
+import scipy.sparse as sp
 from sklearn.linear_model import lars_path
 
 from dantzig_path import Path, dantzig_path
@@ -55,17 +56,18 @@ def linprog_on_grid(X: Floats, y: Floats, cap: float) -> Run:
 def warm_highs(X: Floats, y: Floats, cap: float) -> Run:
     """One model whose bounds change, so that each solve starts from the basis before."""
     program, values = LinearProgram(X, y, fit_intercept=False), grid(X, y)
-    A, (rows, columns) = program.A, program.A.shape
+    A, p = sp.vstack([program.R, program.E], format="csc"), X.shape[1]
     highs: Any = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("threads", 1)
-    highs.addRows(rows, program.b, program.b, 0, [], [], [])
-    lower, upper = program.bounds(values[0]).T
-    highs.addCols(columns, program.cost, lower, upper, A.nnz, A.indptr[:-1], A.indices, A.data)
-    changing = np.arange(2 * X.shape[1], 3 * X.shape[1], dtype=np.int32)
+    highs.setOptionValue("presolve", "off")
+    least, most = (np.r_[side, program.e] for side in program.ranges(values[0]))
+    highs.addRows(A.shape[0], least, most, 0, [], [], [])
+    bounds = program.lower, np.full(A.shape[1], np.inf)
+    highs.addCols(A.shape[1], program.cost, *bounds, A.nnz, A.indptr[:-1], A.indices, A.data)
     coefs = []
     for r in values:
-        highs.changeColsBounds(len(changing), changing, *program.bounds(r)[changing].T)
+        highs.changeRowsBounds(p, np.arange(p, dtype=np.int32), *program.ranges(r))
         highs.run()
         coefs.append(program.solution(np.array(highs.getSolution().col_value)).coef)
     return Run(values, np.array(coefs))

@@ -18,6 +18,15 @@ from ._tracer import warn_if_inaccurate
 from ._types import Data, Floats, ShowProgress, Variant
 
 
+def _needs_conversion(data: Data, ndim: int) -> bool:
+    """Float arrays, tables, sparse and Dask input go to the package's own reader as they are."""
+    if type(data) is np.ndarray:
+        return data.dtype.kind != "f" or data.ndim != ndim or data.size == 0
+    return as_frame(data) is None and not (
+        is_sparse(data) or is_dask(data) or np.ma.is_masked(data)
+    )
+
+
 class PathRegressor(RegressorMixin, BaseEstimator):
     variant: Variant
     fit_intercept: bool
@@ -55,8 +64,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         return Finish(self.refit, self.threshold)
 
     def _checked(self, X: Data, reset: bool) -> Data:
-        """Tables, sparse and Dask input go to the package's own reader as they are."""
-        if as_frame(X) is None and not (is_sparse(X) or is_dask(X) or np.ma.is_masked(X)):
+        if _needs_conversion(X, ndim=2):
             X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
         elif is_dask(X) and np.isnan(X.shape).any():
             X = X[...].compute_chunk_sizes()
@@ -71,7 +79,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        if as_frame(y) is None and not (is_dask(y) or np.ma.is_masked(y)):
+        if _needs_conversion(y, ndim=1):
             y = column_or_1d(y, warn=True)
         return Sample.read(X, y, sample_weight)
 

@@ -14,6 +14,12 @@ from ._types import Data, Floats, Variant
 
 __all__ = ["LinearProgram", "Solution", "solve", "solve_gram"]
 
+OPTIONS = {
+    "presolve": False,  # it finds nothing to remove here, and can take most of the time
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+}
+
 
 class Solution(NamedTuple):
     coef: Floats
@@ -22,10 +28,10 @@ class Solution(NamedTuple):
 
 
 class LinearProgram:
-    """min cost'x s.t. A x = b and bounds(r), in the better formulation for the shape.
+    """min cost'x s.t. E x = e and |R x - c| <= r v, in the better formulation for the shape.
 
-    x holds the positive and negative parts of theta, then the correlations, whose bounds alone
-    depend on r. Wide data adds the residuals as variables, instead of forming a Gram matrix.
+    x holds the positive and negative parts of theta. Wide data adds the residuals as free
+    variables, instead of forming a Gram matrix.
     """
 
     def __init__(
@@ -61,29 +67,24 @@ class LinearProgram:
         self._w = factor[live] / (1 if variant == "normalized" else d)
         self._v = factor[live] / (d if variant == "raw" else 1)
 
-        Z, eye = X[:, live] / d, sp.eye_array(len(d))
+        Z, p = X[:, live] / d, len(d)
         c = y[live] / d if gram else Z.T @ y
         self._unit = np.abs(c).max(initial=0) or 1.0  # the LP solver's tolerances are absolute
-        if gram or n >= len(d):
-            G = sp.csc_array(Z[live] / d[:, None] if gram else Z.T @ Z)
-            self.A, self.b = sp.hstack([G, -G, eye], format="csc"), c / self._unit
+        if gram or n >= p:
+            G = Z[live] / d[:, None] if gram else Z.T @ Z
+            self.R, self.c = sp.csc_array(np.hstack([G, -G])), c / self._unit
+            self.E, self.e = sp.csc_array((0, 2 * p)), np.zeros(0)
         else:
-            blocks = [[Z, -Z, None, sp.eye_array(n)], [None, None, -eye, Z.T]]
-            self.A = sp.block_array(blocks, format="csc")
-            self.b = np.r_[y / self._unit, np.zeros(len(d))]
-        self.cost = np.zeros(self.A.shape[1])
+            self.R, self.c = sp.hstack([sp.csc_array((p, 2 * p)), sp.csc_array(Z.T)]), np.zeros(p)
+            self.E, self.e = sp.csc_array(np.hstack([Z, -Z, np.eye(n)])), y / self._unit
         positive = self._w[self._w > 0]
-        self.cost[: 2 * len(d)] = np.tile(self._w, 2) / (
-            np.median(positive) if len(positive) else 1
-        )
+        cost = self._w / (np.median(positive) if len(positive) else 1)
+        self.cost = np.r_[cost, cost, np.zeros(len(self.e))]
+        self.lower = np.r_[np.zeros(2 * p), np.full(len(self.e), -np.inf)]
 
-    def bounds(self, r: float) -> Floats:
-        """The lower and upper bound of each variable, in two columns."""
-        p = len(self._norms)
-        bounds = np.tile([-np.inf, np.inf], (len(self.cost), 1))
-        bounds[: 2 * p, 0] = 0
-        bounds[2 * p : 3 * p] = np.outer(r / self._unit * self._v, [-1, 1])
-        return bounds
+    def ranges(self, r: float) -> tuple[Floats, Floats]:
+        """The least and the greatest value of R x."""
+        return self.c - r / self._unit * self._v, self.c + r / self._unit * self._v
 
     def solution(self, x: Floats) -> Solution:
         """Translate a solver's x."""
@@ -98,10 +99,15 @@ class LinearProgram:
         require_number("r", r)
         if not len(self._norms):
             return self.solution(np.zeros(0))
-        options = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-        result = linprog(
-            self.cost, A_eq=self.A, b_eq=self.b, bounds=self.bounds(r), options=options
-        )
+        least, most = self.ranges(r)
+        cost, bounds = self.cost, np.column_stack([self.lower, np.full(len(self.cost), np.inf)])
+        if len(self.e):  # linprog has no ranges, and each shape is faster with another stand-in
+            A, b = sp.vstack([self.R, -self.R]), np.r_[most, -least]
+            rows = {"A_ub": A, "b_ub": b, "A_eq": self.E, "b_eq": self.e}
+        else:
+            rows = {"A_eq": sp.hstack([self.R, -sp.eye_array(len(least))]), "b_eq": 0 * least}
+            cost, bounds = np.r_[cost, 0 * least], np.vstack([bounds, np.c_[least, most]])
+        result = linprog(cost, **rows, bounds=bounds, options=OPTIONS)
         if not result.success:
             raise ValueError(f"linprog found no solution at r = {r}: {result.message}")
         return self.solution(result.x)
