@@ -36,7 +36,10 @@ def our_path(X: Floats, y: Floats) -> Path:
 
 
 def lars(X: Floats, y: Floats, r_min: float) -> Run:
-    alphas, _, coefs = lars_path(X, y, method="lasso", alpha_min=r_min / len(y), max_iter=10**6)
+    steps = 4 * min(X.shape)  # enough, yet small: it allocates a square matrix of this size
+    alphas, _, coefs = lars_path(X, y, method="lasso", alpha_min=r_min / len(y), max_iter=steps)
+    if len(alphas) > steps:
+        raise RuntimeError("lars_path stopped before the end of the path")
     return Run(alphas * len(y), coefs.T)
 
 
