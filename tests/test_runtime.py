@@ -1,5 +1,6 @@
 """Imports, threads, signals, progress and memory."""
 
+import gc
 import shutil
 import signal
 import sys
@@ -49,7 +50,17 @@ def test_threads_give_the_serial_paths():
         assert_array_equal(path.coefs.toarray(), dantzig_path(*problem).coefs.toarray())
 
 
-def test_ctrl_c_stops_the_core(monkeypatch):
+@pytest.fixture
+def interruptible():
+    """Background jobs ignore SIGINT, and a garbage-collector callback would swallow it."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()
+    yield
+    gc.enable()
+    signal.signal(signal.SIGINT, handler)
+
+
+def test_ctrl_c_stops_the_core(monkeypatch, interruptible):
     beats = []
 
     def interrupt(knots, r):
@@ -64,7 +75,7 @@ def test_ctrl_c_stops_the_core(monkeypatch):
 
 
 @pytest.mark.parametrize("entry", ["folds", "right-hand sides"])
-def test_ctrl_c_stops_threaded_work(monkeypatch, entry):
+def test_ctrl_c_stops_threaded_work(monkeypatch, interruptible, entry):
     X, y = regression(500, 1000, noise=30)
     workers, cancelled, first = set(), threading.Event(), threading.Lock()
 
