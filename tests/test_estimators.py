@@ -62,6 +62,8 @@ def test_takes_everything_that_the_path_takes(rng, cls, refit):
 def test_limits_bound_the_choice(cls, limit):
     model, end = cls(**limit).fit(X, y), dantzig_path(X, y, **limit).r[-1]
     assert model.r_ >= model.path_.r[-1] == pytest.approx(end)
+    if cls is not DantzigSelectorIC or "r_min_ratio" not in limit:  # a smaller model wins there
+        assert model.r_ == pytest.approx(end)
 
 
 @classes
