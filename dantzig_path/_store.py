@@ -2,15 +2,15 @@
 
 import json
 import os
-import uuid
 import zipfile
 import zlib
-from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
+from ._files import Writer, write_whole
 from ._options import VARIANTS
 from ._record import Record, Status
 
@@ -24,28 +24,16 @@ SCALARS = ("y_mean", "total_squares", "total_weight")
 
 
 def write_record(record: Record, file: File) -> None:
-    """A named file is replaced only once its successor is whole and on disk."""
     values = {field.name: getattr(record, field.name) for field in fields(record)}
     arrays = {k: np.asarray(v) for k, v in values.items() if isinstance(v, np.ndarray | float)}
     header = {"format": FORMAT} | {k: v for k, v in values.items() if k not in arrays}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays["format_version"] = np.asarray(VERSION)
-    if not isinstance(file, str | os.PathLike):
-        np.savez(file, **arrays)  # type: ignore[arg-type]
-        return
-    target = os.path.realpath(file)
-    partial = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.partial")
-    try:
-        with open(partial, "xb") as stream:
-            with suppress(FileNotFoundError):
-                os.chmod(partial, os.stat(target).st_mode)
-            write_record(record, stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(partial)
+    write: Writer = partial(np.savez, **arrays)  # type: ignore[arg-type]
+    if isinstance(file, str | os.PathLike):
+        write_whole(file, write)
+    else:
+        write(file)
 
 
 def read_record(file: File) -> Record:
