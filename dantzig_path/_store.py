@@ -1,14 +1,15 @@
 """The file format: an .npz of plain arrays and a JSON header. docs/storage.md describes it."""
 
+import io
 import json
 import os
 import zipfile
-import zlib
 from dataclasses import fields
 from functools import partial
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._files import Writer, write_whole
 from ._options import VARIANTS
@@ -42,13 +43,13 @@ def read_record(file: File) -> Record:
             return read_record(stream)
     name = getattr(file, "name", "The file")
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            version = int(archive["format_version"])
-            if version == VERSION:
-                return _parse(dict(archive))
+        arrays = _read_arrays(file)
+        version = int(arrays["format_version"])
+        if version == VERSION:
+            return _parse(arrays)
     except (
         *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, RuntimeError),
-        *(zipfile.BadZipFile, zlib.error),
+        *(OverflowError, zipfile.BadZipFile),
     ) as error:
         raise ValueError(
             f"{name} is not a saved path, or is truncated or damaged: {error}"
@@ -57,6 +58,27 @@ def read_record(file: File) -> Record:
         f"{name} has format version {version}, and this dantzig_path reads version {VERSION}."
         + " It was saved by a newer release: upgrade the package." * (version > VERSION)
     )
+
+
+def _read_arrays(stream: BinaryIO) -> dict[str, Any]:
+    """np.load would believe each array's header before, or without, checking its checksum."""
+    size = stream.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(stream) as archive:
+        members = archive.infolist()
+        if sum(member.file_size for member in members) > size or any(
+            (member.compress_type, member.compress_size) != (zipfile.ZIP_STORED, member.file_size)
+            for member in members
+        ):
+            raise ValueError("its members are compressed, or larger than the file")
+        return {m.filename.removesuffix(".npy"): _array(archive.read(m)) for m in members}
+
+
+def _array(content: bytes) -> NDArray[Any]:
+    """A read-only view. frombuffer refuses objects, so no pickle is ever run."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape)
 
 
 def _parse(arrays: dict[str, Any]) -> Record:

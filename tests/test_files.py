@@ -13,7 +13,7 @@ from truth import regression
 
 from dantzig_path import dantzig_path, load_path
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX files and users")
+resource = pytest.importorskip("resource", reason="uses POSIX files and users")
 PATH = dantzig_path(*regression(12, 20))
 NOBODY = 65534
 
@@ -87,7 +87,7 @@ def test_a_writable_file_in_a_read_only_folder(folder):
 
 @pytest.mark.parametrize("links", [0, 1, 2])
 def test_a_full_disk_leaves_what_was_there(folder, links):
-    resource, file = pytest.importorskip("resource"), folder / "file"
+    file = folder / "file"
     if links:
         file.write_bytes(b"old")
     if links == 2:

@@ -1,5 +1,8 @@
 import io
+import os
 import pickle
+import tracemalloc
+import zipfile
 from dataclasses import fields
 from pathlib import Path
 
@@ -81,6 +84,40 @@ def test_truncated_and_foreign_files_are_refused(file):
             load_path(file)
 
 
+def test_no_flipped_bit_loads_another_path_or_takes_much_memory(file):
+    """Members of over 4 kB are not read in one go. Zip's dates and attributes carry nothing."""
+    path = dantzig_path(*regression(20, 40), sample_weight=np.arange(20))
+    path.save(file)
+    whole, refused = file.read_bytes(), 0
+    with zipfile.ZipFile(file) as archive:
+        first, directory = archive.getinfo("coefs.npy").header_offset, archive.start_dir
+    places = [*range(first, first + 200), *range(directory, directory + 300), *range(-150, 0)]
+    tracemalloc.start()
+    for place in places:
+        for bit in (1 << place % 8, 64):
+            damaged = bytearray(whole)
+            damaged[place] ^= bit
+            file.write_bytes(damaged)
+            try:
+                assert_identical(load_path(file), path)
+            except ValueError as error:
+                refused += "damaged" in str(error)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert refused > len(places)
+    assert peak < 100 * len(whole)
+
+
+def test_a_shape_larger_than_its_data_is_refused_before_allocating(file):
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**15,)}
+    )
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr("huge.npy", header.getvalue())
+    with pytest.raises(ValueError, match="damaged"):
+        load_path(file)
+
+
 def test_a_newer_format_is_refused(file):
     rewrite(file, format_version=2)
     with pytest.raises(ValueError, match=r"version 2.*upgrade"):
@@ -94,7 +131,15 @@ def test_indices_out_of_range_are_refused(file, part):
         load_path(file)
 
 
-def test_pickles_inside_are_not_run(file):
-    rewrite(file, r=np.array([{}], object))
+def test_pickles_inside_are_not_run(file, tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    rewrite(file, r=np.array([MakesFolder()], object))
     with pytest.raises(ValueError, match="not a saved path"):
         load_path(file)
+    assert not (tmp_path / "ran").exists()
+    with np.load(file, allow_pickle=True) as archive:
+        archive["r"]
+    assert (tmp_path / "ran").exists()
