@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from ._options import require_number
-from ._progress import Progress, current_job
+from ._progress import Progress, beat, current_job
 
 Result = TypeVar("Result")
 
@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
     token = current_job.set(job)
     try:
+        beat()
         return function(*arguments)
     finally:
         current_job.reset(token)
@@ -29,16 +30,20 @@ def map_tasks(
     if n_jobs is not None:
         require_number("n_jobs", n_jobs, Integral, -sys.maxsize)
     if n_jobs in (None, 1) and not sys.modules.get("joblib"):  # so no backend can have been set
-        outputs = (function(*arguments) for arguments in tasks)
-    else:
-        from joblib import Parallel, delayed
+        results = []
+        for arguments in tasks:
+            results.append(function(*arguments))
+            job.advance(job.done + 1)
+        return results
 
-        outputs = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")(
-            delayed(_run)(function, job, *arguments) for arguments in tasks
-        )
-    results = []
-    for output in outputs:
-        results.append(output)
-        job.done += 1
-        job.show()
-    return results
+    from joblib import Parallel, delayed
+
+    before = job.done
+
+    class Reporting(Parallel):  # not every backend can return its results one by one
+        def print_progress(self) -> None:
+            job.advance(before + self.n_completed_tasks)
+
+    return Reporting(n_jobs=n_jobs, prefer="threads")(
+        delayed(_run)(function, job, *arguments) for arguments in tasks
+    )

@@ -25,7 +25,7 @@ class Progress:
         self._show, self._total = show, total
         self._started = time.monotonic()
         self._lock = threading.Lock()
-        self._closed = False
+        self.closed = False
         self._bar: Any = None
 
     def __reduce__(self) -> tuple[type, tuple[bool, str]]:
@@ -41,14 +41,18 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         current_job.reset(self._token)
         with self._lock:
-            self._closed = True
+            self.closed = True
             if self._bar is not None:
                 self._bar.close()
 
+    def advance(self, done: int) -> None:
+        self.done = done
+        self.show()
+
     def show(self) -> None:
         with self._lock:
-            if self._closed:
-                raise CancelledError
+            if self.closed:
+                return
             if self._bar is None and self._due():
                 from tqdm import tqdm
 
@@ -72,6 +76,8 @@ current_job: ContextVar[Progress | None] = ContextVar("current_job", default=Non
 def beat(knots: int = 0, r: float = 0.0) -> None:
     """Long computations call this often. It raises if their job was given up."""
     if (job := current_job.get()) is not None:
+        if job.closed:
+            raise CancelledError
         if knots and job.unit == "knots":
             job.done, job.note = knots, f"r = {r:.4g}"
         job.show()

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from joblib import parallel_config
+from numpy.testing import assert_allclose, assert_array_equal
 from truth import ROOT, regression, run_python
 
 from dantzig_path import DantzigSelectorCV, _progress, _tracer, dantzig_path, dantzig_path_gram
@@ -48,6 +49,17 @@ def test_threads_give_the_serial_paths():
         paths = list(threads.map(lambda problem: dantzig_path(*problem), problems))
     for path, problem in zip(paths, problems, strict=True):
         assert_array_equal(path.coefs.toarray(), dantzig_path(*problem).coefs.toarray())
+
+
+@pytest.mark.parametrize("backend", ["sequential", "threading", "loky", "multiprocessing"])
+def test_every_joblib_backend_gives_the_serial_result_and_counts_its_tasks(capsys, backend):
+    X, y = regression(30, 50)
+    with parallel_config(backend=backend):
+        model = DantzigSelectorCV(n_jobs=2).fit(X, y)
+        paths = dantzig_path_gram(X.T @ X, X.T @ np.c_[y, -y, 2 * y], n_jobs=2, progress=True)
+    assert_allclose(model.coef_, DantzigSelectorCV().fit(X, y).coef_, atol=1e-9)
+    assert_allclose(paths[1].coef(1), -paths[0].coef(1))
+    assert "3/3" in capsys.readouterr().err
 
 
 @pytest.fixture
