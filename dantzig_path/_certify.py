@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._frames import select_columns
 from ._gram import read_gram, read_right_sides
 from ._inputs import is_sparse
+from ._labels import select_columns
 from ._record import Record
 from ._sample import Sample
 from ._scaling import ROUNDING, Bounds, live_norms, variant_bounds

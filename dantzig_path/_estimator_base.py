@@ -5,24 +5,26 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from ._frames import as_frame
-from ._inputs import is_dask, is_sparse
+from ._frames import as_frame, schema_of
+from ._inputs import is_dask, is_sparse, read_array
+from ._labels import require_same_rows
 from ._model import Finish, Model, Refit
 from ._options import Options, require_choice, require_number
 from ._path import Path
 from ._predict import Linear, predict
-from ._sample import Sample
+from ._sample import Sample, fetch
 from ._tracer import warn_if_inaccurate
 from ._types import Data, Floats, ShowProgress, Variant
 
 
-def _needs_conversion(data: Data, ndim: int) -> bool:
+def _needs_conversion(data: Data, what: str, ndim: int) -> bool:
     """Float arrays, tables, sparse and Dask input go to the package's own reader as they are."""
     if type(data) is np.ndarray:
         return data.dtype.kind != "f" or data.ndim != ndim or data.size == 0
-    return as_frame(data) is None and not (
+    return as_frame(data, what) is None and not (
         is_sparse(data) or is_dask(data) or np.ma.is_masked(data)
     )
 
@@ -64,13 +66,14 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         return Finish(self.refit, self.threshold)
 
     def _checked(self, X: Data, reset: bool) -> Data:
-        if _needs_conversion(X, ndim=2):
+        if _needs_conversion(X, "X", ndim=2):
             X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
         elif is_dask(X) and np.isnan(X.shape).any():
             X = X[...].compute_chunk_sizes()
-        frame = as_frame(X)
-        named = X if frame is None else getattr(frame, "_meta", frame)  # a Dask frame's schema
-        validate_data(self, named, reset=reset, skip_check_array=True)
+        frame = as_frame(X, "X")
+        validate_data(
+            self, X if frame is None else schema_of(frame), reset=reset, skip_check_array=True
+        )
         return X
 
     def _read(self, X: Data, y: Data, sample_weight: Data) -> Sample:
@@ -79,7 +82,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        if _needs_conversion(y, ndim=1):
+        if _needs_conversion(y, "y", ndim=1):
             y = column_or_1d(y, warn=True)
         return Sample.read(X, y, sample_weight)
 
@@ -103,3 +106,11 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         support = np.flatnonzero(self.coef_)
         model = Linear(support, np.zeros(len(support)), self.coef_[support], self.intercept_)
         return predict(model, self._checked(X, False), self.path_.feature_names, len(self.coef_))
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """R^2 of the predictions, with rows paired as in `fit`."""
+        require_same_rows(X=X, y=y, sample_weight=sample_weight)
+        if sample_weight is not None:
+            sample_weight = read_array(sample_weight, "sample_weight")[0].ravel()
+        fitted, y, sample_weight = fetch(self.predict(X), read_array(y, "y")[0], sample_weight)
+        return r2_score(y, fitted, sample_weight=sample_weight)

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ._criteria import Criterion, score_path
 from ._cross_validation import cross_validate, make_folds
 from ._estimator_base import PathRegressor
-from ._frames import as_frame
+from ._frames import is_dask_frame, is_pandas
+from ._labels import in_fixed_order, require_same_rows
 from ._model import Refit
 from ._noise import r_per_sigma, self_consistent_r
 from ._options import require_choice, require_number
@@ -152,9 +153,13 @@ class DantzigSelectorCV(PathRegressor):
         require_choice("stop_early", self.stop_early, (True, False))
         options, finish = self._options(), self._finish()
         with Progress(self.progress, "fold stages") as job:
+            require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
+            X, y, sample_weight, groups = in_fixed_order(X, y, sample_weight, groups)
             sample = self._read(X, y, sample_weight)
-            rows = X if isinstance(sample.X, np.ndarray) and as_frame(X) is not None else sample.X
-            splits = check_cv(self.cv).split(rows, np.asarray(sample.y), groups)
+            rows = X if isinstance(sample.X, np.ndarray) and is_pandas(X) else sample.X
+            splits = check_cv(self.cv).split(
+                rows, np.asarray(sample.y), np.asarray(groups) if is_dask_frame(groups) else groups
+            )
             folds = make_folds(sample, splits, options)
 
             tracer = start_tracer(sample, options, self.penalty_factor)

@@ -1,12 +1,15 @@
-"""Reads pandas, Polars and Dask tables without importing those libraries."""
+"""Reads the frames and series of any library that narwhals knows, and Dask's by partition."""
 
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from numbers import Number
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._types import Data, Names
+from ._types import Data
+
+PLAIN = (np.ndarray, np.generic, list, tuple, float, int, type(None))
 
 
 def is_instance(data: Data, module: str, *classes: str) -> bool:
@@ -16,88 +19,108 @@ def is_instance(data: Data, module: str, *classes: str) -> bool:
     return isinstance(data, tuple(getattr(library, name) for name in classes))
 
 
-def as_frame(data: Data) -> Data | None:
-    """The data as a frame, a series being one column, or None if it is no table."""
-    if type(data) is not np.ndarray:
-        for library in ("pandas", "polars", "dask.dataframe"):
-            if is_instance(data, library, "Series"):
-                return data.to_frame()
-            if is_instance(data, library, "DataFrame"):
-                return data
-    return None
+def is_pandas(data: Data) -> bool:
+    return is_instance(data, "pandas", "DataFrame", "Series")
+
+
+def is_dask_frame(data: Data) -> bool:
+    return is_instance(data, "dask.dataframe", "DataFrame", "Series")
+
+
+def is_real(item: object) -> bool:
+    return isinstance(item, Number | np.bool_) and not isinstance(item, complex)
+
+
+def as_frame(data: Data, what: str) -> Data | None:
+    """The data as a frame, a series being one column, or None if it is no table.
+
+    Those of pandas and Dask are not wrapped, because narwhals refuses repeated names.
+    """
+    if isinstance(data, PLAIN):
+        return None
+    if is_pandas(data) or is_dask_frame(data):
+        return data.to_frame() if data.ndim == 1 else data
+    import narwhals.stable.v2 as nw
+
+    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise TypeError(
+            f"{what} is a lazy frame, whose rows need not come in the same order twice. "
+            "Call collect() on it, and take X and y from the result."
+        )
+    if isinstance(wrapped, nw.Series):
+        return wrapped.to_frame()
+    return wrapped if isinstance(wrapped, nw.DataFrame) else None
 
 
 def column_names(frame: Data) -> tuple[str, ...]:
     return tuple(map(str, list(frame.columns)))
 
 
+def schema_of(frame: Data) -> Data:
+    """A local frame of the user's library, with the same columns."""
+    if is_dask_frame(frame):
+        return frame._meta
+    return frame if is_pandas(frame) else frame.to_native()
+
+
 def frame_values(frame: Data, what: str) -> Data:
     """The frame as a matrix, with NaN for missing values."""
-    if is_instance(frame, "polars", "DataFrame"):
-        polars = sys.modules["polars"]
-        dtypes = frame.dtypes
-        numeric = {t for t in set(dtypes) if t.is_numeric() or t in (polars.Boolean, polars.Null)}
-        _require_numeric(frame, dtypes, numeric, what)
-        return (frame if numeric == {polars.Float64} else frame.cast(polars.Float64)).to_numpy()
+    if is_dask_frame(frame):
+        return _partition_values(frame, what)
+    import narwhals.stable.v2 as nw
 
-    local = is_instance(frame, "pandas", "DataFrame")
-    dtypes = list(frame.dtypes)
-    if local and any(dtype.kind == "O" for dtype in set(dtypes)):
-        frame = frame.convert_dtypes()  # finds the object columns that hold numbers or booleans
-        dtypes = list(frame.dtypes)
-    numeric = {dtype for dtype in set(dtypes) if dtype.kind in "biuf"}
-    _require_numeric(frame, dtypes, numeric, what)
-    if not local:
-        return frame.map_partitions(frame_values, what, meta=np.empty((0, len(dtypes))))
-    if numeric and all(getattr(dtype, "fill_value", 1) == 0 for dtype in numeric):
-        return frame.sparse.to_coo()
-    if all(isinstance(dtype, np.dtype) for dtype in numeric):
-        return frame.to_numpy(None if len(numeric) == 1 else np.float64)
-    return frame.to_numpy(np.float64, na_value=np.nan)
+    table = frame
+    if is_pandas(frame):  # its blocks convert at once, where narwhals would visit each column
+        dtypes = set(frame.dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return frame.to_numpy(None if len(dtypes) == 1 else np.float64)
+        if all(dtype.kind in "biuf" for dtype in dtypes):
+            if all(getattr(dtype, "fill_value", 1) == 0 for dtype in dtypes):
+                return frame.sparse.to_coo()
+            return frame.to_numpy(np.float64, na_value=np.nan)
+        table = nw.from_native(frame.set_axis(range(frame.shape[1]), axis=1))
+    elif len(dtypes := set(table.schema.values())) == 1:
+        if (dtype := dtypes.pop()).is_integer() or dtype.is_float():
+            return table.to_numpy()
+
+    values = np.full(table.shape, np.nan, order="F")
+    for name, out, column in zip(column_names(frame), values.T, table.iter_columns(), strict=True):
+        known = ~column.is_null()
+        out[known.to_numpy()] = _column_values(column.filter(known), name, what)
+    return values
 
 
-def _require_numeric(frame: Data, dtypes: Sequence[Data], numeric: set[Data], what: str) -> None:
-    if len(numeric) < len(set(dtypes)):
-        j = next(j for j, dtype in enumerate(dtypes) if dtype not in numeric)
+def _column_values(column: Any, name: str, what: str) -> NDArray[Any]:
+    import narwhals.stable.v2 as nw
+
+    def refuse(cause: str) -> NoReturn:
         raise ValueError(
-            f"{what} must hold real numbers, but column {column_names(frame)[j]!r} has type "
-            f"{dtypes[j]}. Encode it as numbers or leave it out."
+            f"{what} must hold real numbers, but column {name!r} {cause}. "
+            "Encode it as numbers or leave it out."
         )
 
-
-def positions_of(names: tuple[str, ...], given: tuple[str, ...], what: str) -> list[int]:
-    """Where each name stands among the given ones."""
-    position = {name: j for j, name in enumerate(given)}
-    if missing := [name for name in names if name not in position]:
-        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        raise ValueError(f"{what} lacks the features {missing[:5]}{more}")
-    counts = Counter(names) | Counter(given)
-    if repeated := [name for name in names if counts[name] > 1]:
-        raise ValueError(f"{what} cannot be matched by name, because {repeated[0]!r} is repeated")
-    return [position[name] for name in names]
+    if not (column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+        refuse(f"has type {column.dtype}")
+    values = column.to_numpy()
+    for item in () if values.dtype.kind in "biuf" else values:
+        if not is_real(item):
+            refuse(f"holds {item!r:.60}")
+    return values
 
 
-def select_columns(data: Data, names: Names, what: str) -> Data:
-    """A table's columns in the order of the names. Anything else is matched by position."""
-    frame = as_frame(data)
-    if frame is None and names is not None:
-        foreign = getattr(data, "column_names", getattr(data, "columns", names))
-        if tuple(map(str, foreign)) != names:
-            raise ValueError(
-                f"The columns of {what} are not those of the fit, in order, and only pandas, "
-                "Polars and Dask tables are matched by name"
-            )
-    if frame is None or names is None or column_names(frame) == names:
-        return data
-    positions = positions_of(names, column_names(frame), what)
-    return (frame.iloc if hasattr(frame, "iloc") else frame)[:, positions]
+def _partition_values(frame: Data, what: str) -> Data:
+    """Optimized, two selections from one merged frame would each get a merge of their own, with
+    the rows in another order. Left as they are, they share it whenever they are computed together.
+    """
+    import dask.array
+    from dask.delayed import delayed
 
-
-def select_rows(data: Data, names: Names, what: str) -> Data:
-    """Per-feature values in the order of the names, if pandas labels them with those names."""
-    if names is None or not is_instance(data, "pandas", "Series", "DataFrame"):
-        return data
-    labels = tuple(map(str, data.index))
-    if labels == names or (data.index.dtype.kind in "iu" and set(labels) != set(names)):
-        return data
-    return data.iloc[positions_of(names, labels, what)]
+    parts, width = frame.to_delayed(optimize_graph=False), len(frame.columns)
+    heights = delayed(list)([delayed(len)(part) for part in parts]).compute()
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(delayed(frame_values)(part, what), (height, width), np.float64)
+            for part, height in zip(parts, heights, strict=True)
+        ]
+    )

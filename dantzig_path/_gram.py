@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ._core import ROW_PADDING
-from ._frames import select_rows
+from ._frames import column_names, is_pandas
 from ._inputs import describe_column, is_sparse, read_array, read_matrix, require_finite
+from ._labels import select_features
 from ._scaling import in_range, refuse_size
 from ._types import Data, Floats, Names, Variant
 
@@ -32,6 +33,8 @@ def unit_gram(G: Floats, divisors: Floats) -> Floats:
 def read_gram(G: Data, variant: Variant) -> Gram:
     """A zero on the diagonal is a constant column, except to the raw variant, which divides by
     nothing and so keeps that row's constraint."""
+    if is_pandas(G) and G.ndim == 2 and set(G.index) == set(G.columns):
+        G = select_features(G, column_names(G), "G")
     G, names = read_matrix(G, "G")
     p = G.shape[1]
     if G.shape[0] != p:
@@ -69,7 +72,7 @@ def _symmetrize(unit: Floats, G: Floats) -> None:
 
 def read_right_sides(c: Data, gram: Gram) -> tuple[Floats, bool]:
     """The right-hand sides over the norms, one in each row, and whether c was a single vector."""
-    array, _ = read_array(select_rows(c, gram.names, "c"), "c")
+    array, _ = read_array(select_features(c, gram.names, "c"), "c")
     array = array.toarray() if is_sparse(array) else np.asarray(array)
     p, single = len(gram.norms), len(getattr(c, "shape", array.shape)) == 1
     if array.ndim not in (1, 2) or len(array) != p:

@@ -1,11 +1,11 @@
 """Turns what users pass into arrays, or into an error that names the cause."""
 
-from numbers import Number
 from typing import NoReturn
 
 import numpy as np
 
-from ._frames import as_frame, column_names, frame_values, is_instance, select_rows
+from ._frames import as_frame, column_names, frame_values, is_instance, is_real
+from ._labels import select_features
 from ._types import Data, Floats, Names
 
 LARGEST_DIMENSION = 2**31 - 64  # the core indexes rows and columns with C ints
@@ -24,7 +24,7 @@ def read_array(data: Data, what: str) -> tuple[Data, Names]:
     if type(data) is np.ndarray and data.dtype.kind == "f":
         return data, None
     names = None
-    if (frame := as_frame(data)) is not None:
+    if (frame := as_frame(data, what)) is not None:
         data, names = frame_values(frame, what), column_names(frame)
     if is_dask(data):
         data = data[...].compute_chunk_sizes() if np.isnan(data.shape).any() else data
@@ -46,7 +46,7 @@ def _read_local(data: Data, what: str) -> Data:
         raise ValueError(f"{what} is not a rectangular array: {error}") from None
     if array.dtype.kind == "O":
         for item in array.flat:
-            if isinstance(item, complex) or not isinstance(item, Number | np.bool_):
+            if not is_real(item):
                 raise TypeError(f"{what} must hold real numbers, but holds {item!r:.60}")
         return array.astype(np.float64)
     return array
@@ -92,7 +92,7 @@ def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
     if data is None:
         return None
     what = "penalty_factor"
-    factor = read_vector(select_rows(data, names, what), count, what, "features")
+    factor = read_vector(select_features(data, names, what), count, what, "features")
     valid = (factor == 0) | (factor == np.inf) | ((factor >= 1e-30) & (factor <= 1e30))
     if not valid.all():
         j = int(valid.argmin())

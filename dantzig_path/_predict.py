@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._frames import select_columns
 from ._inputs import is_dask, is_sparse, read_matrix, require_finite
+from ._labels import select_columns
 from ._sample import BLOCK_ENTRIES, dense_chunk
 from ._types import Data, Floats, Ints, Names
 

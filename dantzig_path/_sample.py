@@ -16,6 +16,7 @@ from ._inputs import (
     require_finite,
     require_weights,
 )
+from ._labels import require_same_rows
 from ._progress import beat
 from ._types import Data, Floats, Names
 
@@ -39,13 +40,14 @@ class Sample:
 
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        require_same_rows(X=X, y=y, sample_weight=sample_weight)
         X, names = read_matrix(X)
         n, p = X.shape
-        if is_dask(X) and n <= p:
-            X = X.compute()
         y = read_vector(y, n, "y", "rows of X", lazy=is_dask(X))
         if sample_weight is not None:
             sample_weight = read_vector(sample_weight, n, "sample_weight", "rows of X", is_dask(X))
+        if is_dask(X) and n <= p:
+            X, y, sample_weight = fetch(X, y, sample_weight)
         sample = cls(X, y, sample_weight, names)
         if not is_dask(X):
             sample._require_vectors()
@@ -116,7 +118,8 @@ class Sample:
             if array is None:
                 return [None] * len(heights)
             chunks = (heights, *array.shape[1:])
-            return dask.array.asarray(array).rechunk(chunks).to_delayed().ravel()
+            array = dask.array.asarray(array).rechunk(chunks)
+            return array.to_delayed(optimize_graph=False).ravel()  # keeps frames paired
 
         starts = np.cumsum((0, *heights[:-1])).tolist()
         task = partial(_reduce_chunk, function, merge, self.names)
@@ -133,6 +136,23 @@ class Sample:
 def dense_chunk(chunk: Data) -> Data:
     """A chunk of a Dask array as a plain array, with NaN where it is masked."""
     return chunk.toarray() if is_sparse(chunk) else read_array(chunk, "A chunk")[0]
+
+
+def fetch(*arrays: Data) -> list[Data]:
+    """Compute the Dask arrays among these together, which keeps their rows paired."""
+    if not any(map(is_dask, arrays)):
+        return list(arrays)
+    from dask.delayed import delayed
+
+    blocks = [a.to_delayed(optimize_graph=False).tolist() if is_dask(a) else None for a in arrays]
+    return [
+        array if found is None else np.block(_dense_chunks(found))
+        for array, found in zip(arrays, delayed(list)(blocks).compute(), strict=True)
+    ]
+
+
+def _dense_chunks(chunks: Data) -> Data:
+    return list(map(_dense_chunks, chunks)) if isinstance(chunks, list) else dense_chunk(chunks)
 
 
 def _reduce_chunk(

@@ -1,3 +1,4 @@
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -7,6 +8,7 @@ import scipy.sparse as sp
 from distributed import Client, LocalCluster, get_task_stream
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import LeaveOneGroupOut
 from truth import assert_same_path, assert_whole_and_certified, regression
 
 from dantzig_path import (
@@ -18,6 +20,9 @@ from dantzig_path import (
 )
 
 X, y = regression(3000, 8)
+schedulers = pytest.mark.parametrize(
+    "config", [{}, {"scheduler": "threads", "dataframe.shuffle.method": "disk"}]
+)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -101,3 +106,37 @@ def test_folds_and_right_hand_sides_run_on_the_cluster():
     assert_allclose(model.coef_, DantzigSelectorCV().fit(*wide).coef_, atol=1e-9)
     for path, local in zip(paths, dantzig_path_gram(G, np.eye(8)), strict=True):
         assert_array_equal(path.coefs.toarray(), local.coefs.toarray())
+
+
+def merged(rows):
+    """One frame whose rows come in another order at every computation, as a merge's may."""
+    table = pd.DataFrame(X[:rows], columns=list("abcdefgh"))
+    table = table.assign(y=y[:rows], w=np.arange(rows) % 3, group=np.arange(rows) // 50)
+    left, right = (
+        dd.from_pandas(table[list(c)].reset_index(), 3)
+        for c in (table.columns[:8], table.columns[8:])
+    )
+    frame = left.merge(right, on="index").drop(columns="index")
+    return table, frame.map_partitions(lambda part: part.sample(frac=1))
+
+
+@schedulers
+@pytest.mark.parametrize("rows", [6, 600])
+def test_columns_of_one_merged_frame_stay_paired(rows, config):
+    local, lazy = ((t[list("abcdefgh")], t["y"], t["w"]) for t in merged(rows))
+    model = DantzigSelector(1.0).fit(*local)
+    with dask.config.set(config):
+        path = dantzig_path(*lazy[:2], sample_weight=lazy[2], r_min=1)
+        assert path.certify(*lazy[:2], sample_weight=lazy[2]).ok
+        assert model.score(*lazy) == pytest.approx(model.score(*local))
+    assert_same_path(path, model.path_)
+
+
+@schedulers
+def test_a_merged_frame_stays_paired_in_cross_validation(config):
+    with dask.config.set(config):
+        local, lazy = (
+            DantzigSelectorCV(LeaveOneGroupOut()).fit(t[list("abcdefgh")], t.y, t.w, t.group)
+            for t in merged(150)
+        )
+    assert_allclose(lazy.cv_error([1, 10]), local.cv_error([1, 10]))

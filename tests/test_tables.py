@@ -1,11 +1,15 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import GroupKFold
 from truth import assert_same_path, regression
 
-from dantzig_path import dantzig_path, dantzig_path_gram
+from dantzig_path import DantzigSelector, DantzigSelectorCV, dantzig_path, dantzig_path_gram
 
 X, y = regression(20, 4)
 X[:, 1], X[:, 3] = X[:, 1].round(), X[:, 3] > 0
@@ -23,6 +27,7 @@ libraries = pytest.mark.parametrize("library", [pd, pl])
         pd.DataFrame(COLUMNS).astype(object),
         pd.DataFrame(COLUMNS).astype(pd.SparseDtype(float, 0)),
         pl.DataFrame(COLUMNS),
+        pa.table(COLUMNS),
     ],
 )
 def test_frames_equal_arrays_and_keep_their_names(frame):
@@ -92,7 +97,80 @@ def test_a_series_of_r(library):
     assert_allclose(path.coef(library.Series([1.0, 2.0])), path.coef([1, 2]))
 
 
-def test_other_tables_must_keep_their_order():
-    path, table = dantzig_path(pd.DataFrame(COLUMNS), y), pl.DataFrame(COLUMNS).to_arrow()
+def test_arrow_tables_are_matched_by_name_and_other_tables_must_keep_their_order():
+    table = pa.table(COLUMNS)
+    path = dantzig_path(table, y)
+    assert_allclose(path.predict(table.select([3, 2, 1, 0]), 0), path.predict(X, 0))
+    assert DantzigSelector().fit(table, y).path_.feature_names == NAMES
     with pytest.raises(ValueError, match="not those of the fit"):
-        path.predict(table.select([3, 2, 1, 0]), 0)
+        path.predict(table.select([3, 2, 1, 0]).to_batches()[0], 0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.table,
+        lambda c: pa.table(c).to_pandas(types_mapper=pd.ArrowDtype),
+    ],
+)
+def test_decimals_and_integers_beyond_float64(make):
+    prices, times = [Decimal(f"{value:.2f}") for value in y], 2**60 + 2**40 * np.arange(20) + 1
+    table = make({"dose": X[:, 0], "price": prices[::-1], "time": times})
+    expected = dantzig_path(np.c_[X[:, 0], y.round(2)[::-1], times], y.round(2))
+    assert_same_path(dantzig_path(table, make({"y": prices})["y"]), expected)
+    with pytest.raises(ValueError, match=r"missing value\) at row 1, column 'price'"):
+        dantzig_path(make({"price": [prices[0], None]}), [1, 2])
+
+
+@pytest.mark.parametrize("fit", [dantzig_path, DantzigSelector().fit])
+def test_a_lazy_frame_is_to_be_collected(fit):
+    with pytest.raises(TypeError, match="collect"):
+        fit(pl.LazyFrame(COLUMNS), y)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(20),
+        pd.Index([f"row {i}" for i in range(20)]),
+        pd.Index(np.arange(20) % 10),
+        pd.MultiIndex.from_product([range(4), list("abcde")]),
+    ],
+)
+@pytest.mark.parametrize("moved", ["y", "sample_weight", "groups"])
+def test_rows_labelled_in_another_order_are_refused(index, moved):
+    frame = pd.DataFrame(X, index)
+    given = {"y": y, "sample_weight": np.ones(20), "groups": np.arange(20) // 2}
+    given = {name: pd.Series(values, index) for name, values in given.items()}
+    model = DantzigSelectorCV(GroupKFold(3)).fit(frame, **given)
+    given[moved] = given[moved].iloc[::-1]
+    calls = [model.fit]
+    if moved != "groups":
+        del given["groups"]
+        calls += [dantzig_path, DantzigSelector().fit, model.path_.certify, model.score]
+    for call in calls:
+        with pytest.raises(ValueError, match=f"index of {moved} has the labels of the index of X"):
+            call(frame, **given)
+
+
+def test_rows_with_other_labels_go_by_position():
+    path = dantzig_path(pd.DataFrame(X), pd.Series(y, np.arange(20, 0, -1)))
+    assert_same_path(path, dantzig_path(X, y))
+
+
+@pytest.mark.parametrize("ids", [[7, 30, 5, 100], [1, 2, 3, 4], None])
+def test_integer_labels_of_features_are_names(ids):
+    data, factor = X if ids is None else pd.DataFrame(X, columns=ids), [1, 0, 2, 3]
+    expected = dantzig_path(X, y, penalty_factor=factor)
+    for given in (pd.Series(factor, ids).sort_values(), pd.Series(factor)):
+        assert_same_path(dantzig_path(data, y, penalty_factor=given), expected)
+    if ids is not None:
+        with pytest.raises(ValueError, match=rf"lacks the features \['{ids[0]}'"):
+            dantzig_path(data, y, penalty_factor=pd.Series(factor, [9, *ids[1:]]))
+
+
+def test_the_rows_of_a_labelled_gram_matrix_follow_its_columns():
+    G = pd.DataFrame(X.T @ X, NAMES, NAMES)
+    assert_same_path(dantzig_path_gram(G.iloc[::-1], X.T @ y), dantzig_path_gram(G, X.T @ y))
