@@ -80,9 +80,10 @@ def frame_values(frame: Data, what: str) -> Data:
                 return frame.sparse.to_coo()
             return frame.to_numpy(np.float64, na_value=np.nan)
         table = nw.from_native(frame.set_axis(range(frame.shape[1]), axis=1))
-    elif len(dtypes := set(table.schema.values())) == 1:
-        if (dtype := dtypes.pop()).is_integer() or dtype.is_float():
-            return table.to_numpy()
+    elif len(dtypes := set(table.schema.values())) == 1 and all(
+        dtype.is_integer() or dtype.is_float() for dtype in dtypes
+    ):
+        return table.to_numpy()
 
     values = np.full(table.shape, np.nan, order="F")
     for name, out, column in zip(column_names(frame), values.T, table.iter_columns(), strict=True):

@@ -29,7 +29,7 @@ cdef class Guard:
     cdef int64_t patience
     cdef Vector residual, correction, scratch_image
     cdef double* saved_point
-    cdef double* saved_value
+    cdef Vector saved_value
 
     def __init__(self, Basis basis, Side side):
         cdef int j, capacity = basis.design.max_rank + 2
@@ -40,7 +40,7 @@ cdef class Guard:
         self.correction = self.memory.vector(capacity, basis.extended)
         self.scratch_image = basis.cache.scratch_image
         self.saved_point = self.memory.doubles(self.design.length)
-        self.saved_value = self.memory.doubles(capacity)
+        self.saved_value = self.memory.vector(capacity, basis.extended)
         for j in range(self.design.columns):
             if self.greatest_bound < self.other.bound[j] < INFINITY:
                 self.greatest_bound = self.other.bound[j]
@@ -97,7 +97,7 @@ cdef class Guard:
         if step == event.step and (last or self.due() and not self.weak(event[0])):
             step /= 2
         while step < event.step and not self.failed:
-            self.move(step)
+            self.move(step, -1)
             self.correct(thorough=last or 2 * step != event.step)
             event[0] = self.test(end)
             step = self.safe_step(event[0])
@@ -109,9 +109,9 @@ cdef class Guard:
         if event.step >= UNBOUNDED:
             return event.step
         if event.step * self.side.speed > self.side.size / 2:
-            copy(plain(self.own.value), padded(count), plain(self.saved_value))
-            add_multiple(self.own.direction, event.step, count, plain(self.saved_value))
-            if SHRINKAGE * (self.side.base + l1_norm(self.saved_value, count)) < self.side.size:
+            copy(self.own.value, padded(count), self.saved_value)
+            add_multiple(self.own.direction, event.step, count, self.saved_value)
+            if SHRINKAGE * (self.side.base + l1_norm(self.saved_value.hi, count)) < self.side.size:
                 return (1 - 1 / SHRINKAGE) * event.step
         if self.deep(event) and (self.travelled == 0 or (
             self.side.level * self.greatest_bound > self.design.response_size
@@ -128,12 +128,11 @@ cdef class Guard:
 
     cdef void arrive(self, Event event) noexcept nogil:
         """Go the rest of the way to the event."""
-        cdef int slot
-        self.move(event.step)
+        cdef int slot = self.own.position[event.column] if event.kind == LEAVES else -1
+        self.move(event.step, slot)
         if event.kind == LEAVES:
-            slot = self.own.position[event.column]
-            self.slipped += fabs(self.own.value[slot])
-            self.own.value[slot] = 0
+            self.slipped += fabs(self.own.value.hi[slot])
+            put(self.own.value, slot, 0)
         self.drift = self.slipped + self.other.discrepancy(self.side.point, self.side.level)
         if not event.excess <= FAIL_ROUNDING * self.side.size < INFINITY:
             self.failed = True
@@ -142,8 +141,8 @@ cdef class Guard:
             self.failed |= not self.audit() <= 1
             self.drift = INFINITY  # correct at the first chance
 
-    cdef inline void move(self, double step) noexcept nogil:
-        self.slipped += self.side.move(step)
+    cdef inline void move(self, double step, int leaving) noexcept nogil:
+        self.slipped += self.side.move(step, leaving)
         self.travelled += step
         self.peak_size = max(self.peak_size, self.side.size)
 
@@ -211,7 +210,7 @@ cdef class Guard:
     # Points
 
     cdef void recompute(self, double* out) noexcept nogil:
-        self.design.image(self.own.index, self.own.count, plain(self.own.value), self.scratch_image)
+        self.design.image(self.own.index, self.own.count, self.own.value, self.scratch_image)
         clear(plain(out), self.design.length)
         add_multiple(plain(self.design.response), self.side.primal, self.design.length, plain(out))
         add_multiple(self.scratch_image, -1, self.design.length, plain(out))
@@ -253,7 +252,7 @@ cdef class Guard:
             if done:
                 self.misfit(self.side.point)
             self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
-            add_multiple(self.correction, 1, k, plain(self.own.value))
+            add_multiple(self.correction, 1, k, self.own.value)
             self.design.image(self.own.index, k, self.correction, self.scratch_image)
             add_multiple(self.scratch_image, -1, self.design.length, plain(self.side.point))
         self.side.weigh()
@@ -262,17 +261,17 @@ cdef class Guard:
         """Audit the point and cancel its errors, unless that would break another constraint."""
         cdef Py_ssize_t length = self.design.length, count = self.own.count
         cdef double left, worst = self.audit()
-        if self.side.sharp and worst < 0.25:  # the rounded values would blur the point
+        if self.side.sharp and worst < 0.25:  # values that were zeroed would blur the point
             worst = self.misfit(self.side.point)
             copy(plain(self.side.point), length, plain(self.saved_point))
         copy(plain(self.saved_point), length, plain(self.side.point))
         if self.failed or worst < 0.01 and not thorough:
             return
-        copy(plain(self.own.value), count, plain(self.saved_value))
+        copy(self.own.value, count, self.saved_value)
         self.polish(2 if thorough else 1)
         left = self.misfit(self.side.point)
-        if not (left <= max(worst, 0.05) and self.feasible(min(worst, 0.5))):
-            copy(plain(self.saved_value), count, plain(self.own.value))
+        if not (left <= max(worst, 0 if self.side.sharp else 0.05) and self.feasible(min(worst, 0.5))):
+            copy(self.saved_value, count, self.own.value)
             copy(plain(self.saved_point), length, plain(self.side.point))
             self.side.weigh()
             left = worst
@@ -284,7 +283,7 @@ cdef class Guard:
         cdef double slack = -(
             4 * self.side.tie + self.side.leeway + share * self.side.least_tolerance())
         for i in range(self.own.count):
-            if not self.own.sign[i] * self.own.value[i] >= slack:
+            if not self.own.sign[i] * self.own.value.hi[i] >= slack:
                 return False
         for i in range(self.side.violators(0)):
             if not self.side.slacks[i] >= slack:

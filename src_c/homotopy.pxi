@@ -253,13 +253,14 @@ cdef class Homotopy:
         """The number of nonzero coefficients inside the segment just travelled."""
         cdef int i, count = 0
         for i in range(self.support.count):
-            count += self.support.value[i] != 0 or (
+            count += self.support.value.hi[i] != 0 or (
                 self.primal_guard.travelled * fabs(self.support.direction.hi[i]) > self.primal.tie)
         return count
 
     cdef inline double rss(self) noexcept nogil:
         return self.design.squared_norm(
-            self.support.index, self.support.count, self.support.value, self.primal.point, True)
+            self.support.index, self.support.count, self.support.value.hi, self.primal.point,
+            True)
 
     cdef inline double correlation(self, int column) noexcept nogil:
         """With the residual."""

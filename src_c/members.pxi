@@ -18,7 +18,7 @@ cdef class Members:
     cdef int64_t* joined  # by the screen's clock
     cdef int* found
     cdef double* sign  # 0 for an unpenalised column, whose value is free
-    cdef double* value
+    cdef Vector value
     cdef Vector direction
     # A member's correlation with the other side's point stays at target times that side's level.
     cdef double* target
@@ -37,7 +37,8 @@ cdef class Members:
         self.memory, self.design, self.bound, self.polarity = memory, design, bound, polarity
         self.capacity = padded(design.max_rank + 2)
         self.index, self.position = memory.ints(self.capacity), memory.ints(design.columns)
-        self.sign, self.value = memory.doubles(self.capacity), memory.doubles(self.capacity)
+        self.sign = memory.doubles(self.capacity)
+        self.value = memory.vector(self.capacity, extended)
         self.target, self.found = memory.doubles(self.capacity), memory.ints(self.capacity)
         self.direction = memory.vector(self.capacity, extended)
         self.checksums = memory.doubles(CHECKSUMS * design.length)
@@ -80,7 +81,8 @@ cdef class Members:
             self.vacate(slot)
         self.exchange(slot, last)
         self.position[self.index[last]] = OUTSIDE
-        self.sign[last] = self.value[last] = self.target[last] = 0
+        self.sign[last] = self.target[last] = 0
+        put(self.value, last, 0)
         put(self.direction, last, 0)
         self.count = last
 
@@ -88,7 +90,7 @@ cdef class Members:
         self.index[i], self.index[j] = self.index[j], self.index[i]
         self.joined[i], self.joined[j] = self.joined[j], self.joined[i]
         self.sign[i], self.sign[j] = self.sign[j], self.sign[i]
-        self.value[i], self.value[j] = self.value[j], self.value[i]
+        swap(at(self.value, i), at(self.value, j), 1, 1)
         self.target[i], self.target[j] = self.target[j], self.target[i]
         swap(at(self.direction, i), at(self.direction, j), 1, 1)
         swap(plain(self.scrambles + i), plain(self.scrambles + j), self.capacity, CHECKSUMS)
@@ -130,7 +132,7 @@ cdef class Members:
         cdef int first = 0, count = 0
         while first < self.count:
             count += list_marks(
-                kernels.mark_crossing(self.sign + first, self.value + first,
+                kernels.mark_crossing(self.sign + first, self.value.hi + first,
                                       self.direction.hi + first, step, self.count - first, most),
                 first, self.found + count)
             first += 64
@@ -138,4 +140,4 @@ cdef class Members:
 
     cdef inline double cost(self) noexcept nogil:
         """sum_j bound_j |value_j|."""
-        return fabs(dot(self.target, self.value, self.count))
+        return fabs(dot(self.target, self.value.hi, self.count))

@@ -76,7 +76,7 @@ cdef class Record:
         cdef double* values = &self.values[side, self.row]
         cdef int* labels = &self.labels[side, self.row]
         cdef const int* index = members.index
-        cdef const double* value = members.value
+        cdef const double* value = members.value.hi
         cdef int* label = self.label
         cdef int i, j
         for i in range(members.count):

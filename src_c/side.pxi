@@ -75,7 +75,7 @@ cdef class Side:
 
     cdef void weigh(self) noexcept nogil:
         """Bring the size and the tie tolerance up to date with the values."""
-        self.size = self.base + l1_norm(self.own.value, self.own.count)
+        self.size = self.base + l1_norm(self.own.value.hi, self.own.count)
         self.set_tie()
 
     cdef inline void set_tie(self) noexcept nogil:
@@ -136,7 +136,7 @@ cdef class Side:
         cdef int found, i
         for found in range(self.own.crossing(trial, 0)):
             i = self.own.found[found]
-            reach = shortened(reach, self.own.sign[i] * self.own.value[i] + self.tie,
+            reach = shortened(reach, self.own.sign[i] * self.own.value.hi[i] + self.tie,
                               -self.own.sign[i] * self.own.direction.hi[i] - self.floor)
         return reach
 
@@ -199,7 +199,7 @@ cdef class Side:
     cdef void choose(self, Event* event, int count, double reach) noexcept nogil:
         """Pick among all that reach zero slack within `reach`. `step` is left at the slack."""
         cdef const double* sign = self.own.sign
-        cdef const double* value = self.own.value
+        cdef const double* value = self.own.value.hi
         cdef const double* direction = self.own.direction.hi
         cdef double best = 0
         cdef int found, i
@@ -238,21 +238,25 @@ cdef class Side:
                         - self.overshoot(self.screen.suspects[i]))
         return worst
 
-    cdef double move(self, double step) noexcept nogil:
+    cdef double move(self, double step, int leaving) noexcept nogil:
         """Take a step. Values that end within a tie of zero, or past it, become exactly zero.
 
-        Returns the l1 norm of what was zeroed.
+        `leaving` is the slot whose value the step is meant to cancel, or -1. Returns the l1 norm
+        of what was zeroed.
         """
-        cdef double* value = self.own.value
+        cdef Vector value = self.own.value
         cdef double zeroed = 0
         cdef int found, i
-        add_multiple(self.own.direction, step, self.own.count, plain(value))
+        add_multiple(self.own.direction, step, self.own.count, value)
+        if value.lo != NULL and leaving >= 0 and step > 0:  # what the rounding of the step left
+            add_multiple(self.own.direction, -value.hi[leaving] / self.own.direction.hi[leaving],
+                         self.own.count, value)
         add_multiple(self.image, -step, self.design.length, plain(self.point))
         self.level -= self.primal * step
         for found in range(self.own.crossing(0, self.tie)):
             i = self.own.found[found]
             if self.own.sign[i] != 0:
-                zeroed += fabs(value[i])
-                value[i] = 0
+                zeroed += fabs(value.hi[i])
+                put(value, i, 0)
         self.weigh()
         return zeroed

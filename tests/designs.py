@@ -26,6 +26,16 @@ def response(rng, X, noise=0.5):
     return X @ beta + noise * rng.standard_normal(len(X))
 
 
+def ledger(seed):
+    """An ID, a timestamp in nanoseconds and a cubic in the year, each also within one group."""
+    rng = np.random.default_rng(seed)
+    years, noise = rng.integers(1990, 2020, 36) * 1.0, rng.standard_normal((36, 3))
+    group = np.arange(36) % 2 == rng.integers(2, size=36)
+    times = 1.7e18 + rng.exponential(6e10, 36).cumsum()
+    large = np.c_[1e9 + rng.integers(1, 3, 36).cumsum(), times, np.vander(years, 4)[:, :3]]
+    return np.c_[noise[:, 1:], group, ~group, large, large * group[:, None]], noise.sum(axis=1)
+
+
 def some_columns(rng, X):
     return X[:, rng.integers(X.shape[1], size=rng.integers(1, X.shape[1] + 1))]
 

@@ -2,7 +2,8 @@ import warnings
 
 import numpy as np
 import pytest
-from designs import KINDS, awkward
+import scipy.sparse as sp
+from designs import KINDS, awkward, ledger
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +13,7 @@ from truth import (
     assert_matches_lp,
     assert_same_path,
     assert_whole_and_certified,
+    exact_rss,
     least_squares,
     regression,
     small_designs,
@@ -210,3 +212,14 @@ def test_near_duplicates_end_at_least_squares(distance, factor):
         assert_allclose(
             coef, least_squares(X, y)[:-1], rtol=1e-13 / distance, atol=1e-14 / distance
         )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ids_timestamps_and_cubics_end_at_least_squares(seed):
+    X, y = ledger(seed)
+    best = exact_rss(X, y)
+    for variant in VARIANTS:
+        for data in (X, sp.csc_array(X)):
+            path = dantzig_path(data, y, variant)
+            assert_whole_and_certified(path, data, y)
+            assert ((y - path.predict(X, 0)) ** 2).sum() == pytest.approx(best, rel=1e-4)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,18 @@ def least_squares(X, y):
     norms = np.linalg.norm(Z, axis=0)
     coef = np.linalg.lstsq(Z / norms, y - y.mean(), rcond=None)[0] / norms
     return np.r_[coef, y.mean() - X.mean(axis=0) @ coef]
+
+
+def exact_rss(X, y):
+    """That of least squares with an intercept, by Gram-Schmidt in rational arithmetic."""
+    basis = []
+    for column in np.c_[np.ones(len(y)), X, y].T:
+        rest = np.array([Fraction(value) for value in column])
+        for vector, squares in basis:
+            rest = rest - vector * (vector @ rest / squares)
+        if rest.any():
+            basis.append((rest, rest @ rest))
+    return float(rest @ rest)
 
 
 def run_python(code, *flags, cwd=ROOT):
