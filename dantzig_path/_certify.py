@@ -1,20 +1,19 @@
 """Proves a path optimal from the data, with NumPy and SciPy products instead of the solver."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ._gram import read_gram, read_right_sides
-from ._inputs import is_sparse
 from ._labels import select_columns
-from ._record import Record
+from ._products import Products, gram_products, sample_products
+from ._record import Record, Status
 from ._sample import Sample
-from ._scaling import ROUNDING, Bounds, live_norms, variant_bounds
+from ._scaling import ROUNDING, Bounds, variant_bounds
 from ._types import Data, Floats, Ints
 
 TOLERANCE = 1e-9
+GREATEST_ALLOWANCE = 1e-3
+AMPLIFICATION = 30  # of the rounding in a given G, by solving with a part of it
 TINY = float(np.finfo(np.float64).tiny)
 BATCH_ENTRIES = 2**23
 
@@ -31,37 +30,39 @@ class Certificate(NamedTuple):
         active feature's correlation from its bound, relative to r_max.
     gap : float
         Primal minus dual objective, relative to their size.
+    rss : float
+        Error in the residual sum of squares, relative to the total sum of squares.
+    end : float
+        For an "infeasible" path, how far the proof that no lower r is feasible falls short.
+    allowance : float
+        The largest violation of a constraint that was put down to rounding, relative to r_max.
     """
 
     primal: float
     dual: float
     gap: float
+    rss: float
+    end: float
+    allowance: float
 
     @property
     def ok(self) -> bool:
-        """Whether all three are at most 1e-9."""
-        return all(error <= TOLERANCE for error in self)
+        """Whether every error is at most 1e-9, and the allowance at most 1e-3."""
+        errors = self[:-1]
+        return all(error <= TOLERANCE for error in errors) and self.allowance <= GREATEST_ALLOWANCE
 
     def __str__(self) -> str:
         return (
             f"{'certified' if self.ok else 'NOT certified'}: primal violation {self.primal:.1e}, "
-            f"dual violation {self.dual:.1e}, gap {self.gap:.1e}"
+            f"dual violation {self.dual:.1e}, gap {self.gap:.1e}, error in RSS {self.rss:.1e}, "
+            + f"error in the end {self.end:.1e}, " * (self.end > 0)
+            + f"allowance for rounding {self.allowance:.1e}"
         )
-
-
-class _Data(NamedTuple):
-    # (columns, m rows of weights, a) -> m rows of Z'(a y - Z[:, columns] weights)
-    correlations: Callable[[Ints, Floats, float], Floats]
-    norms: Floats
-    means: Floats  # of the columns, then of y
-    y_size: float  # the norm before centring, which is what rounding is relative to
-    weight: float
-    width: int  # of the largest temporary, per knot
 
 
 def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificate:
     if record.from_gram:
-        data = _gram_data(record, X, y)
+        data = gram_products(X, y, record.variant)
     else:
         weights = record.sample_weight if sample_weight is None else sample_weight
         sample = Sample.read(select_columns(X, record.feature_names, "X"), y, weights)
@@ -71,14 +72,14 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
                 f"The path was fitted to rows of total weight {record.total_weight:g}, not "
                 f"{len(sample.y)}. Pass the same data, and sample_weight if Dask held it."
             )
-        data = (_sparse_data if is_sparse(sample.X) else _dense_data)(sample, record.fit_intercept)
+        data = sample_products(sample, record.fit_intercept)
     if len(data.norms) != record.n_features:
         raise ValueError(f"X has {len(data.norms)} features, but the path has {record.n_features}")
 
     lasso = record.method == "lasso"
     bounds = variant_bounds(data.norms, record.variant, record.penalty_factor, lasso)
     if np.isinf(bounds.v[record.features]).any():  # the path uses a column that is constant here
-        return Certificate(np.inf, np.inf, np.inf)
+        return Certificate(*[np.inf] * len(Certificate._fields))
     count, batch = len(record.r), min(max(BATCH_ENTRIES // data.width, 16), 1024)
     errors = [
         _errors(
@@ -90,7 +91,7 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
     return Certificate(*np.maximum(worst, 0).tolist())
 
 
-def _errors(record: Record, data: _Data, bounds: Bounds, rows: Ints) -> tuple[float, float, float]:
+def _errors(record: Record, data: Products, bounds: Bounds, rows: Ints) -> Certificate:
     """The errors at these knots and on the segments between them.
 
     Constraints are convex and objectives linear along a segment, so its two ends decide.
@@ -98,17 +99,78 @@ def _errors(record: Record, data: _Data, bounds: Bounds, rows: Ints) -> tuple[fl
     coefs = record.coefs_at(rows, np.zeros(len(rows)), by_label=True)
     used, r = record.features, record.r[rows, None]
     theta = coefs * bounds.divisors[used]
-    rounding = ROUNDING * (data.y_size + np.abs(theta).sum(axis=1, keepdims=True))
-    correlations = data.correlations(used, theta, 1.0)
+    sizes = data.y_size + np.abs(theta).sum(axis=1, keepdims=True)
+    rounding = ROUNDING * sizes
+    correlations, rss, changes = data.of_residuals(used, theta, 1.0)
     v = np.where(np.isinf(bounds.v), 0, bounds.v)
     scales = np.where(v * record.r[0] > 0, v * record.r[0], max(data.y_size, TINY))
     scales[np.isinf(bounds.v)] = np.inf
-    violations = (np.abs(correlations) - rounding - r * v) / scales
-    primal = np.max([violations.max(), _intercept_error(record, data, coefs)])
-    if record.method == "dantzig":
-        return primal, *_dantzig_errors(record, data, bounds, rows, theta, rounding[:, 0])
+    violations = np.abs(correlations) - r * v
 
-    # The LASSO: on each segment, every active correlation is at its bound, with the right sign.
+    excused = rounding
+    if data.rounding is not None and ((violations - rounding) / scales).max() > TOLERANCE:
+        # Once r itself is within the rounding of G, a c in its range can seem to be outside.
+        blur = data.rounding.whole() * sizes
+        within = r * v.min(where=v > 0, initial=np.inf) <= blur
+        excused = np.maximum(rounding, within * violations.max(axis=1, keepdims=True).clip(0, blur))
+    primal = np.max(
+        [((violations - excused) / scales).max(), _intercept_error(record, data, coefs)]
+    )
+    allowance = excused.max() / (scales.min() if len(record.r) > 1 else max(data.y_size, TINY))
+
+    if record.method == "dantzig":
+        dual, gap = _dantzig_errors(record, data, bounds, rows, theta, rounding[:, 0])
+    else:
+        dual, gap = _lasso_errors(record, v, scales, rows, theta, correlations, rounding)
+    end = 0.0
+    lower_exists = record.r[-1] > (TOLERANCE + allowance) * record.r[0]
+    if record.status == Status.INFEASIBLE and rows[-1] == len(record.r) - 1 and lower_exists:
+        tight = violations[-1] >= -(excused[-1] + TOLERANCE * scales)
+        tight = np.flatnonzero(tight & np.isfinite(scales))
+        end = _end_error(data, bounds.v, tight, np.sign(correlations[-1, tight]))
+    rss_error = 0 if record.from_gram else _rss_error(record, rows, rss, changes, rounding[:, 0])
+    return Certificate(primal, dual, gap, rss_error, end, allowance)
+
+
+def _segments(rows: Ints) -> tuple[Ints, Ints]:
+    """Positions in `rows` of each segment's ends. The one above r_max has that knot for both."""
+    below = np.arange(int(rows[0] > 0), len(rows))
+    return np.maximum(below - 1, 0), below
+
+
+def _dantzig_errors(
+    record: Record, data: Products, bounds: Bounds, rows: Ints, theta: Floats, rounding: Floats
+) -> tuple[float, float]:
+    used = record.features
+    above, below = _segments(rows)
+    u = record.duals_at(rows[below], by_label=True) / bounds.dual_units[used]
+    u_size = np.abs(u).sum(axis=1)
+    w = bounds.w
+    scales = np.where(w > 0, w, w.min(where=w > 0, initial=np.inf))
+    products = np.abs(data.of_residuals(used, u, 0.0).correlations) - ROUNDING * u_size[:, None]
+    dual = ((products - np.where(np.isinf(w), 0, w)) / scales).max()
+
+    value = u @ data.of_residuals(used[:0], np.zeros((1, 0)), 1.0).correlations[0, used]
+    slope = np.abs(u) @ bounds.v[used]
+    gap = 0.0
+    for end in (above, below):
+        objective = np.abs(theta[end]) @ w[used]
+        excess = objective - (value - record.r[rows[end]] * slope) - rounding[end] * u_size
+        gap = np.max(excess / np.maximum(np.maximum(objective, np.abs(value)), TINY), initial=gap)
+    return dual, gap
+
+
+def _lasso_errors(
+    record: Record,
+    v: Floats,
+    scales: Floats,
+    rows: Ints,
+    theta: Floats,
+    correlations: Floats,
+    rounding: Floats,
+) -> tuple[float, float]:
+    """On each segment, every active correlation is at its bound, with the right sign."""
+    used, r = record.features, record.r[rows, None]
     above, below = _segments(rows)
     signs = np.sign(theta[above] + theta[below])
     dual = gap = 0.0
@@ -119,100 +181,41 @@ def _errors(record: Record, data: _Data, bounds: Bounds, rows: Ints) -> tuple[fl
         excess = (excess - rounding[end] * np.abs(theta[end])).sum(axis=1)
         size = record.total_squares + (r[end] * v[used] * np.abs(theta[end])).sum(axis=1)
         gap = np.max(excess / np.maximum(size, TINY), initial=gap)
-    return primal, dual, gap
-
-
-def _segments(rows: Ints) -> tuple[Ints, Ints]:
-    """Positions in `rows` of each segment's ends. The one above r_max has that knot for both."""
-    below = np.arange(int(rows[0] > 0), len(rows))
-    return np.maximum(below - 1, 0), below
-
-
-def _dantzig_errors(
-    record: Record, data: _Data, bounds: Bounds, rows: Ints, theta: Floats, rounding: Floats
-) -> tuple[float, float]:
-    used = record.features
-    above, below = _segments(rows)
-    u = record.duals_at(rows[below], by_label=True) / bounds.dual_units[used]
-    u_size = np.abs(u).sum(axis=1)
-    w = bounds.w
-    scales = np.where(w > 0, w, w.min(where=w > 0, initial=np.inf))
-    products = np.abs(data.correlations(used, u, 0.0)) - ROUNDING * u_size[:, None]
-    dual = ((products - np.where(np.isinf(w), 0, w)) / scales).max()
-
-    value = u @ data.correlations(used[:0], np.zeros((1, 0)), 1.0)[0, used]
-    slope = np.abs(u) @ bounds.v[used]
-    gap = 0.0
-    for end in (above, below):
-        objective = np.abs(theta[end]) @ w[used]
-        excess = objective - (value - record.r[rows[end]] * slope) - rounding[end] * u_size
-        gap = np.max(excess / np.maximum(np.maximum(objective, np.abs(value)), TINY), initial=gap)
     return dual, gap
 
 
-def _intercept_error(record: Record, data: _Data, coefs: Floats) -> float:
+def _intercept_error(record: Record, data: Products, coefs: Floats) -> float:
     means, spreads = data.means[record.features], data.norms[record.features] / data.weight**0.5
     errors = np.abs(record.y_mean - data.means[-1] - coefs @ (record.means - means))
     sizes = data.y_size / data.weight**0.5 + np.abs(coefs) @ (np.abs(means) + spreads)
     return (errors / np.maximum(sizes, TINY)).max()
 
 
-def _dense_data(sample: Sample, centre: bool) -> _Data:
-    weight, shift = sample.moments(centre)
-    shifts = shift, sample.moments(centre, shift).means
-    means = shifts[0] + shifts[1]
-    norms = np.sqrt(sample.reduce(partial(_block_squares, shifts=shifts), np.add))
-    y_size = float(np.hypot(norms[-1], weight**0.5 * means[-1]))
-    norms = live_norms(norms[:-1], means[:-1], weight)
-    divisors = norms + (norms == 0)
-
-    def correlations(columns: Ints, weights: Floats, y_weight: float) -> Floats:
-        coefs = np.c_[-weights / divisors[columns], np.full(len(weights), y_weight)]
-        task = partial(_block_products, shifts=shifts, columns=np.r_[columns + 1, -1], coefs=coefs)
-        return sample.reduce(task, np.add) / divisors
-
-    return _Data(correlations, norms, means, y_size, weight, len(norms))
+def _rss_error(record: Record, rows: Ints, rss: Floats, changes: Floats, rounding: Floats) -> float:
+    """The squared norms of the residuals at a segment's ends and of their change fix it between."""
+    true, stored = np.r_[rss, changes], np.r_[record.rss[rows], record.bend[rows[1:]]]
+    rounding = np.r_[rounding, rounding[1:] + rounding[:-1]]
+    errors = np.abs(stored - true) - rounding * (2 * np.sqrt(true) + rounding)
+    return errors.max() / max(record.total_squares, TINY)
 
 
-def _block_squares(block: Sample, shifts: tuple[Floats, Floats]) -> Floats:
-    centred = block.centred(*shifts)[:, 1:]
-    return np.einsum("ij,ij->j", centred, centred)
+def _end_error(data: Products, v: Floats, tight: Ints, signs: Floats) -> float:
+    """How far from Farkas's proof that no lower r is feasible, net of the rounding in G.
 
+    The proof is a null vector u of G that is nonzero only on tight constraints, with their signs.
+    Then u'(c - G b) is the same for every b, and it is already as large as this r allows.
+    """
+    from scipy.optimize import lsq_linear
 
-def _block_products(
-    block: Sample, shifts: tuple[Floats, Floats], columns: Ints, coefs: Floats
-) -> Floats:
-    centred = block.centred(*shifts)
-    return (coefs @ centred[:, columns].T) @ centred[:, 1:-1]
-
-
-def _sparse_data(sample: Sample, centre: bool) -> _Data:
-    from ._sparse import standardize
-
-    root_weights = sample.root_weights()
-    weight = float(root_weights @ root_weights)
-    Z = standardize(sample.X, root_weights, centre)
-    y_mean = centre * float(Z.unit**2 @ sample.y)
-    y = (sample.y - y_mean) * root_weights
-
-    def correlations(columns: Ints, weights: Floats, y_weight: float) -> Floats:
-        residuals = y_weight * y[:, None] - Z.S[:, columns] @ weights.T
-        residuals -= np.outer(Z.unit, centre * (Z.unit @ residuals))
-        return (Z.S.T @ residuals).T
-
-    y_size = float(np.linalg.norm(sample.y * root_weights))
-    norms = live_norms(Z.norms, Z.means, weight)
-    return _Data(correlations, norms, np.r_[Z.means, y_mean], y_size, weight, max(Z.S.shape))
-
-
-def _gram_data(record: Record, G: Data, c: Data) -> _Data:
-    gram = read_gram(G, record.variant)
-    sides, _ = read_right_sides(c, gram)
-    if len(sides) != 1:
-        raise ValueError("Certify each path against its own column of c")
-    p = len(gram.norms)
-
-    def correlations(columns: Ints, weights: Floats, y_weight: float) -> Floats:
-        return y_weight * sides - weights @ gram.unit[columns, :p]
-
-    return _Data(correlations, gram.norms, np.zeros(p + 1), float(np.abs(sides).max()), 1.0, p)
+    if data.rounding is None or not v[tight].any():  # a problem made from data has no such end
+        return np.inf
+    free, shares = v[tight] == 0, v[tight] / v[tight].max()
+    products = data.of_residuals(tight, np.diag(np.where(free, 1, signs)), 0.0).correlations
+    products = products[:, np.isfinite(v)]
+    system, limits = np.c_[products, shares].T, (np.where(free, -np.inf, 0), np.inf)
+    target = np.r_[np.zeros(len(system) - 1), 1]
+    u = lsq_linear(system, target, limits, "bvls", tol=ROUNDING).x
+    error = np.abs(u @ products).max() / np.abs(u).sum()
+    if error <= AMPLIFICATION * ROUNDING:
+        return 0
+    return error - AMPLIFICATION * data.rounding.whole()

@@ -22,6 +22,7 @@ def blend_rows(
 
 class Design:
     columns: int
+    response_size: float
 
 class GramDesign(Design):
     def __init__(self, gram: Floats, c: Floats, total_squares: float) -> None: ...
@@ -51,6 +52,8 @@ class Homotopy:
         *,
         lasso: bool,
         effort: int,
+        y_size: float,
+        rounding: Callable[[float, int], float] | None,
     ) -> None: ...
     def start(
         self, r_min: float, r_min_ratio: float, max_features: int, max_knots: int

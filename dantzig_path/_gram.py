@@ -8,6 +8,7 @@ from ._core import ROW_PADDING
 from ._frames import column_names, is_pandas
 from ._inputs import describe_column, is_sparse, read_array, read_matrix, require_finite
 from ._labels import select_features
+from ._rounding import Rounding
 from ._scaling import in_range, refuse_size
 from ._types import Data, Floats, Names, Variant
 
@@ -19,6 +20,7 @@ class Gram(NamedTuple):
     unit: Floats  # G scaled to a unit diagonal, its rows padded with zeros
     norms: Floats  # the roots of the diagonal; see read_gram for zeros
     names: Names
+    rounding: Rounding
 
 
 def unit_gram(G: Floats, divisors: Floats) -> Floats:
@@ -55,7 +57,7 @@ def read_gram(G: Data, variant: Variant) -> Gram:
     divisors = np.where(zero, norms.max() or 1, norms)
     unit = unit_gram(G, divisors)
     _symmetrize(unit[:, :p], G)
-    return Gram(unit, divisors if variant == "raw" else norms, names)
+    return Gram(unit, divisors if variant == "raw" else norms, names, Rounding(unit, G.dtype))
 
 
 def _symmetrize(unit: Floats, G: Floats) -> None:

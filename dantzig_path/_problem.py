@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import hypot
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ._factor import row_factor
 from ._gram import unit_gram
 from ._inputs import is_dask, is_sparse
 from ._progress import beat
+from ._rounding import Rounding
 from ._sample import Sample
 from ._scaling import EPSILON, LARGEST_NORM, SMALLEST_NORM, in_range, live_norms, refuse_size
 from ._types import Floats, Ints, Names
@@ -29,7 +31,18 @@ class Problem:
     names: Names
     # The same problem in a form that copes with worse conditioning, if there is one.
     sturdier: Callable[[], "Problem"] | None = None
-    from_gram: bool = False
+    rounding: Rounding | None = None  # of a G that the user gave
+
+    @property
+    def from_gram(self) -> bool:
+        return self.rounding is not None
+
+    @property
+    def y_size(self) -> float:
+        """The norm of y before centring, which its rounding is relative to."""
+        if self.from_gram:
+            return self.design.response_size
+        return hypot(self.total_squares**0.5, self.weight**0.5 * self.y_mean)
 
 
 def build_problem(sample: Sample, centre: bool, short: bool) -> Problem:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._gram import read_gram, read_right_sides
+from ._gram import Gram, read_gram, read_right_sides
 from ._inputs import is_dask, read_penalty_factor
 from ._options import Options
 from ._parallel import map_tasks
@@ -14,7 +14,7 @@ from ._problem import Problem, build_problem
 from ._progress import Progress
 from ._sample import Sample
 from ._tracer import Tracer, warn_if_inaccurate
-from ._types import Data, Floats, Names, ShowProgress, Variant
+from ._types import Data, Floats, ShowProgress, Variant
 
 
 def dantzig_path(
@@ -163,7 +163,7 @@ def dantzig_path_gram(
     gram = read_gram(G, variant)
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
-    tasks = [(*gram, side, options, factor) for side in sides]
+    tasks = [(gram, side, options, factor) for side in sides]
     job = Progress(progress, "knots") if single else Progress(progress, "paths", len(tasks))
     with job:
         paths = [_solve_gram(*tasks[0])] if single else map_tasks(_solve_gram, tasks, n_jobs, job)
@@ -172,15 +172,9 @@ def dantzig_path_gram(
     return paths[0] if single else paths
 
 
-def _solve_gram(
-    unit: Floats,
-    norms: Floats,
-    names: Names,
-    side: Floats,
-    options: Options,
-    penalty_factor: Floats | None,
-) -> Path:
+def _solve_gram(gram: Gram, side: Floats, options: Options, penalty_factor: Floats | None) -> Path:
     # Arrays that came from another process may lie at odd addresses.
-    design = _core.GramDesign(np.require(unit, requirements="A"), side.copy(), np.nan)
-    problem = Problem(design, norms, np.zeros(len(norms)), 0, np.nan, np.nan, names, from_gram=True)
+    design = _core.GramDesign(np.require(gram.unit, requirements="A"), side.copy(), np.nan)
+    means = np.zeros(len(gram.norms))
+    problem = Problem(design, gram.norms, means, 0, np.nan, np.nan, gram.names, None, gram.rounding)
     return Tracer(problem, options, penalty_factor).extend()

@@ -1,6 +1,7 @@
 """Drives the core, and starts again with sturdier arithmetic if it cannot vouch for its result."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from ._types import Floats
 GRAM_CONDITION_LIMIT = 1e6
 FLOAT64_CONDITION_LIMIT = 1e8  # and past this one, so does float64 in a least-squares fit
 LEFTOVER_LIMIT = 16  # roundings: more is a part of the least-squares fit that was passed over
+OVERSIZED = "oversized"  # the next knot's coefficients are too large to be certified
 GREATEST_EFFORT = 2  # see _core.Homotopy
 
 
@@ -123,6 +125,8 @@ class Tracer:
                 self._heartbeat,
                 lasso=options.lasso,
                 effort=self._effort,
+                y_size=self.problem.y_size,
+                rounding=self.problem.rounding,
             )
         self._heartbeat.core = self._core
         try:
@@ -136,24 +140,27 @@ class Tracer:
     def _trusts(self, core: _core.Homotopy) -> bool:
         if core.status == Status.INFEASIBLE:  # which a problem made from data never is
             return self.problem.from_gram and core.knots > 0
-        if core.status == Status.INACCURATE:
+        if core.status in (Status.INACCURATE, OVERSIZED):
             return False
-        if self._effort > 0 or self.problem.from_gram:
+        if self.problem.from_gram:
             return True
         if self.problem.sturdier is not None and core.condition() > GRAM_CONDITION_LIMIT:
             return False
         if core.status != Status.COMPLETE or (leftover := core.leftover()) == 0:
             return True
-        return leftover <= LEFTOVER_LIMIT and core.condition() <= FLOAT64_CONDITION_LIMIT
+        return leftover <= LEFTOVER_LIMIT and (
+            self._effort > 0 or core.condition() <= FLOAT64_CONDITION_LIMIT
+        )
 
     def _escalate(self, core: _core.Homotopy) -> bool:
         """Keep what the attempt verified, and set up the next one if there is any."""
         if core.knots:
-            ended = core.status not in (None, Status.INFEASIBLE)
-            path = self._path(core, Status(str(core.status)) if ended else Status.INACCURATE)
+            path = self._path(core, Status.INACCURATE)
+            if path.r[-1] == 0 < path.r[0]:  # which would pass for least squares
+                path = Path(replace(path.until(path.r[-2])._record, status=Status.INACCURATE))
             if self._longest is None or path.r[-1] <= self._longest.r[-1]:
                 self._longest = path
-        if self._effort == GREATEST_EFFORT:
+        if self._effort == GREATEST_EFFORT or (self._effort > 0 and core.status == OVERSIZED):
             return False
         self._core = None
         if not self.leave_gram() or core.condition() > FLOAT64_CONDITION_LIMIT:

@@ -16,7 +16,7 @@ cdef class Design:
     cdef bint euclidean  # images are vectors in the space of the columns
     cdef bint costly_entries  # computing an entry of G costs more than looking it up
     cdef double* response  # the image of y
-    cdef double response_size  # what rounding in c is relative to
+    cdef readonly double response_size  # what rounding in c is relative to
     cdef double* marginal  # c
 
     cdef void reserve(self, Py_ssize_t rows, int columns, Py_ssize_t length) except *:

@@ -8,13 +8,20 @@ cdef enum Status:
     MAX_KNOTS
     UNBOUNDED_DUAL
     INACCURATE
+    OVERSIZED
 
 STATUS_NAMES = (
-    None, "complete", "r_min", "max_features", "max_knots", "infeasible", "inaccurate"
+    None, "complete", "r_min", "max_features", "max_knots", "infeasible", "inaccurate",
+    "oversized",
 )
 
 cdef double SINGULAR = 8 * DBL_EPSILON  # a relative pivot that rounding in G alone could explain
 cdef double SPENT = 1e-11  # a share of the scale of r that is not worth another segment
+# The certificate allows for rounding of 100 eps times the size of y and the coefficients, up to 1e-3
+# of the least bound at r_max. The path keeps a tenth below that.
+cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_ALLOWANCE = 9e-4
+cdef double COARSEST_ROUNDING = 1e-2  # of a unit G: multipliers that it shrinks less are not null
+cdef double AMPLIFICATION = 30  # of the rounding in G, by solving with the basis
 cdef int PATIENCE = 20  # pivots without any movement, before ties are broken at random
 
 
@@ -28,6 +35,9 @@ cdef class Homotopy:
     Effort 0 works in float64. Effort 1 solves in double-double arithmetic, which tells columns
     apart down to rounding. Effort 2 does too, but gives up on what the rounding of large
     coefficients would hide.
+
+    `y_size` is the norm of y before centring. For a G that may have been rounded,
+    `rounding(suspected, rank)` says how coarse that is in a unit G.
     """
 
     cdef Design design
@@ -38,19 +48,23 @@ cdef class Homotopy:
     cdef Record record
     cdef bint lasso
     cdef Status state
-    cdef double end
+    cdef double end, y_size
+    cdef double* last_point
+    cdef object rounding
+    cdef double shown_rounding  # that which made the last dual step unbounded, or 0
     cdef Py_ssize_t max_features, max_knots
     cdef Py_ssize_t pivots, stalled, motionless
 
     def __init__(self, Design design, w, v, coef_units, dual_units, callback, *,
-                 bint lasso, int effort):
-        self.design, self.lasso = design, lasso
+                 bint lasso, int effort, double y_size, rounding):
+        self.design, self.lasso, self.y_size, self.rounding = design, lasso, y_size, rounding
         self.basis = Basis(design, w, v, Pulse(callback), effort > 0)
         self.support, self.tight = self.basis.support, self.basis.tight
         self.primal = Side(self.basis, True, effort == 1)
         self.dual = Side(self.basis, False, effort == 1)
         self.primal_guard = Guard(self.basis, self.primal)
         self.dual_guard = Guard(self.basis, self.dual)
+        self.last_point = self.basis.memory.doubles(design.length)
         self.record = Record(self.basis, coef_units, dual_units)
 
     def start(self, double r_min, double r_min_ratio, Py_ssize_t max_features,
@@ -63,6 +77,7 @@ cdef class Homotopy:
                 self.primal.first_level = self.primal.level = self.first_knot()
                 self.end = max(r_min, r_min_ratio * self.primal.level)
                 self.record.append(self.primal.level, self.rss(), 0)
+                self.squared_change()
                 self.state = self.stop_reason()
 
     def run(self, double until):
@@ -72,7 +87,8 @@ cdef class Homotopy:
                 self.state = self.pivot()
                 if self.primal_guard.failed or self.dual_guard.failed:
                     self.state = INACCURATE
-            if self.record.count > 1 and self.state != INACCURATE and not self.passes_audit():
+            if (self.record.count > 1 and self.state not in (INACCURATE, OVERSIZED)
+                    and not self.passes_audit()):
                 self.state = INACCURATE
                 self.record.count -= 1
 
@@ -162,6 +178,10 @@ cdef class Homotopy:
 
         if self.support.count > self.max_features and self.moving() > self.max_features:
             return MAX_FEATURES
+        if CERTIFIED_ROUNDING * (self.y_size + self.primal.size - self.primal.base) > (
+            self.greatest_allowance()
+        ):
+            return OVERSIZED
         # A step too short to change r in float64 can still move the coefficients a long way.
         self.primal.level = self.end if event.kind == NOTHING else max(
             self.end, min(self.primal.level, nextafter(top, 0)))
@@ -169,13 +189,11 @@ cdef class Homotopy:
             self.primal.level = self.end
         if self.primal.level < top * (1 - 1e-12):
             self.stalled = 0
-        self.record.append(
-            self.primal.level, self.rss(),
-            self.primal_guard.travelled ** 2 * self.design.squared_norm(
-                self.support.index, self.support.count, self.support.direction.hi,
-                self.primal.image.hi, False),
-        )
+        self.record.append(self.primal.level, self.rss(), self.squared_change())
         return self.stop_reason()
+
+    cdef inline double greatest_allowance(self) noexcept nogil:
+        return GREATEST_ALLOWANCE * self.primal.least_bound * self.primal.first_level
 
     cdef inline bint spent(self) noexcept nogil:
         """Whether the r that is left is mere rounding, so that this knot serves as the end."""
@@ -191,6 +209,8 @@ cdef class Homotopy:
         while event.kind != NOTHING and self.spurious(event[0]):
             self.dual.floor = 2 * event.rate
             event[0] = self.dual_guard.test(0)
+        if self.rounding is not None and self.null_within_rounding(event[0]):
+            event.kind = NOTHING
         if event.kind != NOTHING:
             self.dual_guard.approach(0, event)
         if event.kind != NOTHING:
@@ -202,6 +222,33 @@ cdef class Homotopy:
         """Whether rounding in G alone could be what moves a dual constraint to its bound."""
         return (not self.dual.resolving and event.rate <= 1e-10 * self.dual.speed
                 and not self.basis.propose(event) > SINGULAR)
+
+    cdef int null_within_rounding(self, Event event) except -1 nogil:
+        """Whether the dual step ends at a null vector of G, for all that the rounding of G tells.
+
+        It would then have been unbounded in the G that was rounded.
+        """
+        cdef double rounding, u, size = 0, squares = 0, form = 0, largest = 0, suspected = 0
+        cdef const double* product = self.dual.trial
+        cdef int i
+        self.shown_rounding = 0
+        if event.kind != NOTHING:
+            self.dual.set_trial(1, event.step)
+            for i in range(self.tight.count):
+                u = self.tight.value.hi[i] + event.step * self.tight.direction.hi[i]
+                size, squares = size + fabs(u), squares + u * u
+                form += u * product[self.tight.index[i]]
+            if not fabs(form) < COARSEST_ROUNDING * squares:
+                return False
+            for i in range(self.design.columns):
+                if self.support.position[i] != EXCLUDED:
+                    largest = max(largest, fabs(product[i]))
+            suspected = max(fabs(form) / squares, largest / size / AMPLIFICATION)
+        with gil:
+            rounding = self.rounding(suspected, self.tight.count)
+        if suspected <= rounding:
+            self.shown_rounding = rounding
+        return suspected <= rounding
 
     cdef int independent(self, Event event, double least_pivot) except -1 nogil:
         """Propose that a released column enter the support too; say if it adds a dimension."""
@@ -217,8 +264,13 @@ cdef class Homotopy:
         """No dual step answers the event: the problem is infeasible, or else that is rounding."""
         cdef double violation = blocker.rate * self.primal.level
         self.basis.retract()
+        if self.primal.level * self.primal_guard.greatest_bound < min(
+            self.shown_rounding * self.primal.size, self.greatest_allowance()
+        ):  # c is in the range of G, to within its rounding
+            self.record.knots[self.record.count - 1].r = self.end
+            return R_MIN if self.end else COMPLETE
         if blocker.kind == LEAVES:
-            return INACCURATE
+            return UNBOUNDED_DUAL if self.shown_rounding else INACCURATE
         if 2 * violation > FAIL_ROUNDING * self.primal.size + self.primal.overshoot(blocker.column):
             return UNBOUNDED_DUAL
         self.primal.leeway = 1.5 * max(violation, self.primal.leeway)
@@ -261,6 +313,20 @@ cdef class Homotopy:
         return self.design.squared_norm(
             self.support.index, self.support.count, self.support.value.hi, self.primal.point,
             True)
+
+    cdef double squared_change(self) noexcept nogil:
+        """Of the fitted values since the last call, corrections on the way included."""
+        cdef Py_ssize_t rows = self.design.rows
+        cdef double squares
+        if not self.design.euclidean:
+            return self.primal_guard.travelled ** 2 * self.design.squared_norm(
+                self.support.index, self.support.count, self.support.direction.hi,
+                self.primal.image.hi, False)
+        squares = kernels.squared_distance(self.primal.point, self.last_point, self.design.length)
+        if self.design.length > rows:
+            squares -= (self.primal.point[rows] - self.last_point[rows]) ** 2
+        memcpy(self.last_point, self.primal.point, self.design.length * sizeof(double))
+        return squares
 
     cdef inline double correlation(self, int column) noexcept nogil:
         """With the residual."""

@@ -44,6 +44,7 @@ def test_an_array_is_reduced_where_it_lies(client, monkeypatch):
 
     monkeypatch.setattr(client, "get", watched)
     path = dantzig_path(*lazy, sample_weight=da.from_array(weights, 500))
+    monkeypatch.undo()
     assert 0 < max(sizes) <= 10**2
     assert_same_path(path, dantzig_path(X, y, sample_weight=weights))
     assert path.certify(*lazy, sample_weight=weights).ok

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from truth import VARIANTS, assert_same_path, assert_whole_and_certified, regression
 
-from dantzig_path import dantzig_path, dantzig_path_gram, reference
+from dantzig_path import Path, Status, dantzig_path, dantzig_path_gram, reference
 
 
 @pytest.mark.parametrize("shape", [(30, 10), (10, 30)])
@@ -75,3 +77,79 @@ def test_bad_input_names_its_cause(G, c, message):
 def test_unpenalised_entries_outside_the_range_are_refused():
     with pytest.raises(ValueError, match="infeasible at every r"):
         dantzig_path_gram(np.ones((2, 2)), [1, 0], penalty_factor=[0, 0])
+
+
+def one_pass_covariance(X):
+    means = X.mean(axis=0) + 100
+    return (X + 100).T @ (X + 100) / len(X) - np.outer(means, means)
+
+
+ROUNDINGS = {
+    "float32": lambda X, G: G.astype(np.float32),
+    "14 decimals": lambda X, G: G.round(14),
+    "12 decimals": lambda X, G: G.round(12),
+    "7 decimals": lambda X, G: G.round(7),
+    "one pass": lambda X, G: one_pass_covariance(X),
+}
+
+
+@pytest.mark.parametrize("shape", [(15, 40), (30, 35), (10, 300)])
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("status", ["infeasible", "complete"])
+def test_a_rounded_singular_matrix_ends_where_the_clean_one_does(status, rounding, shape):
+    for seed, variant in enumerate(VARIANTS * 2):
+        X, y = regression(*shape, seed)
+        G = np.cov(X.T, bias=True)
+        c = np.eye(len(G))[seed] if status == "infeasible" else np.cov(X.T, y, bias=True)[-1, :-1]
+        rounded = ROUNDINGS[rounding](X, G)
+        path, clean = (dantzig_path_gram(matrix, c, variant) for matrix in (rounded, G))
+        assert path.status == clean.status == status
+        assert path.r[-1] == pytest.approx(clean.r[-1], rel=1e-3)
+        assert path.l1_norms[-1] == pytest.approx(clean.l1_norms[-1], rel=0.1)  # it is steep
+        assert path.certify(rounded, c).ok
+
+
+def test_one_dependency_among_many_columns_shows_in_all_of_g_only():
+    X = regression(400, 300)[0]
+    X[:, 3:12] = X[:, 100:109] + X[:, 200:209] / 3
+    G, c = np.corrcoef(X.T), 1e3 * np.eye(300)[3]
+    path, clean = (dantzig_path_gram(matrix, c) for matrix in (G.round(11), G))
+    assert (path.status, path.r[-1]) == ("infeasible", pytest.approx(clean.r[-1]))
+
+
+@pytest.mark.parametrize(("dtype", "least"), [(np.float64, 1e-10), (np.float32, 1e-5)])
+def test_a_positive_definite_matrix_is_solved_as_given(rng, dtype, least):
+    Q = np.linalg.qr(rng.standard_normal((12, 12)))[0]
+    G = ((Q * np.geomspace(1, least, 12)) @ Q.T).astype(dtype)
+    G, c = (G + G.T) / 2, rng.standard_normal(12)
+    path = dantzig_path_gram(G, c)
+    assert_whole_and_certified(path, G, c)
+    assert_allclose(path.coef(0), np.linalg.solve(G.astype(float), c), rtol=1e-4)
+
+
+def test_the_gram_matrix_of_meatspec_reaches_zero(real):
+    data = real("meatspec")
+    X = data["X"] - data["X"].mean(axis=0)
+    G, c = X.T @ X, X.T @ data["y"]
+    assert_whole_and_certified(dantzig_path_gram(G, c), G, c)
+
+
+def test_a_plainly_indefinite_matrix_is_solved_as_given(rng):
+    G = np.triu(rng.uniform(-0.6, 0.6, (12, 12)), 1)
+    G, c = G + G.T + np.eye(12), rng.standard_normal(12)
+    assert np.linalg.eigvalsh(G)[0] < -0.5
+    path = dantzig_path_gram(G, c)
+    assert_whole_and_certified(path, G, c)
+    for r in path.r[0] * np.array([0.5, 0.1, 0]):
+        assert abs(path.coef(r)).sum() == pytest.approx(reference.solve_gram(G, c, r).objective)
+
+
+@pytest.mark.parametrize("factor", [None, np.r_[1, 0, np.inf, np.linspace(0.5, 2, 37)]])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_certify_proves_that_no_lower_r_is_feasible(dtype, factor):
+    G, c = np.cov(regression(15, 40)[0].T).astype(dtype), np.eye(40)[0]
+    path = dantzig_path_gram(G, c, penalty_factor=factor)
+    assert (path.status, path.certify(G, c).end) == ("infeasible", 0)
+    for r in (path.r[0], path.r[len(path.r) // 2], 1.02 * path.r[-1]):
+        early = Path(replace(path.until(r)._record, status=Status.INFEASIBLE))
+        assert early.certify(G, c).end > 1e-6

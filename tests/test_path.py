@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from truth import VARIANTS, assert_same_path, regression
 
-from dantzig_path import Path, dantzig_path, lasso_path
+from dantzig_path import AccuracyWarning, Path, dantzig_path, lasso_path
 
 X, y = regression(20, 30)
 path = dantzig_path(X, y)
@@ -151,3 +151,34 @@ def test_certify_rejects_wrong_multipliers():
     for factor, part in ((1.001, "dual"), (0.999, "gap")):
         wrong = Path(replace(path._record, duals=path._record.duals * factor))
         assert getattr(wrong.certify(X, y), part) > 1e-4
+
+
+@pytest.mark.parametrize("data", [X, sp.csr_array(X)])
+@pytest.mark.parametrize("part", ["rss", "bend"])
+def test_certify_rejects_a_wrong_rss(part, data):
+    values = getattr(path._record, part).copy()
+    values[7] += 1e-7 * path.rss(np.inf)
+    certificate = Path(replace(path._record, **{part: values})).certify(data, y)
+    assert certificate.rss == pytest.approx(1e-7, rel=1e-3)
+    assert not certificate.ok
+
+
+def test_the_allowance_is_reported_and_limited():
+    X, y = regression(30, 3)
+    d = np.linalg.norm(X - X.mean(axis=0), axis=0)
+    path = dantzig_path(X, y)
+    size = np.linalg.norm(y) + abs(path.coef(0)) @ d
+    assert path.certify(X, y).allowance == pytest.approx(100 * 2**-52 * size / path.r[0])
+    shifted = Path(replace(path._record, y_mean=path._record.y_mean + 1e13)).certify(X, y + 1e13)
+    assert max(shifted[:-1]) <= 1e-9 and not shifted.ok
+
+
+@pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
+def test_a_path_ends_before_its_coefficients_are_too_large_to_certify(solve):
+    X, y = regression(30, 5)
+    X[:, 4] = X[:, 0] + 2e-12 * X[:, 4]
+    with pytest.warns(AccuracyWarning):
+        path = solve(X, y)
+    assert path.status == "inaccurate" and 0 < path.r[-1] < 1e-10
+    assert path.certify(X, y).ok
+    assert_allclose(path.predict(X, path.r[-1]), solve(X[:, :4], y).predict(X[:, :4], 0))

@@ -7,6 +7,7 @@ from designs import KINDS, awkward
 from numpy.testing import assert_allclose, assert_array_equal
 from truth import (
     VARIANTS,
+    assert_certified_as_far_as_can_be,
     assert_matches_lp,
     assert_same_path,
     assert_whole_and_certified,
@@ -41,7 +42,9 @@ def test_agrees_with_the_lp(rng, variant, fit_intercept):
 def test_awkward_input_passes_the_dense_certificate(kind):
     for seed in range(6):
         X, y = awkward(kind, seed)
-        assert_whole_and_certified(dantzig_path(sp.csc_array(X), y, VARIANTS[seed % 3]), X, y)
+        assert_certified_as_far_as_can_be(
+            dantzig_path, sp.csc_array(X), y, VARIANTS[seed % 3], True
+        )
 
 
 def test_implicit_centring_survives_large_offsets():

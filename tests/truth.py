@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import warnings
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from dantzig_path import reference
+from dantzig_path import AccuracyWarning, reference
 
 ROOT = Path(__file__).parents[1]
 VARIANTS = ("normalized", "standard", "raw")
@@ -37,6 +38,21 @@ def assert_whole_and_certified(path, X, y):
     assert (np.diff(path.r) < 0).all()
     certificate = path.certify(X, y)
     assert certificate.ok, certificate
+
+
+def assert_certified_as_far_as_can_be(solve, data, y, variant, fit_intercept):
+    """A path may end early only where the next columns are dependent to 1e-9 or closer."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        path = solve(data, y, variant, fit_intercept)
+    X = data.toarray() if hasattr(data, "toarray") else data
+    assert [w.category for w in caught] == [AccuracyWarning] * (path.status == "inaccurate")
+    if path.status != "inaccurate":
+        return assert_whole_and_certified(path, X, y)
+    assert path.certify(X, y).ok
+    Z = X - fit_intercept * X.mean(axis=0)
+    Z = Z[:, Z.any(axis=0)]
+    values = np.linalg.svd(Z / np.linalg.norm(Z, axis=0), compute_uv=False)
+    assert ((values > 1e-15) & (values < 1e-9)).any()
 
 
 def assert_matches_lp(path, X, y, shares=(0.9, 0.47, 0.11, 0.013, 0), **options):
