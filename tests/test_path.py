@@ -176,7 +176,7 @@ def test_the_allowance_is_reported_and_limited():
 @pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
 def test_a_path_ends_before_its_coefficients_are_too_large_to_certify(solve):
     X, y = regression(30, 5)
-    X[:, 4] = X[:, 0] + 2e-12 * X[:, 4]
+    y, X[:, 4] = y + X[:, 4], X[:, 0] + 1e-12 * X[:, 4]
     with pytest.warns(AccuracyWarning):
         path = solve(X, y)
     assert path.status == "inaccurate" and 0 < path.r[-1] < 1e-10
