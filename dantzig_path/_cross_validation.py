@@ -1,52 +1,54 @@
 """Exact cross-validation: each fold's held-out error is a piecewise-quadratic curve in r."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from math import sqrt
 from threading import Lock
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ._curve import Curve
-from ._inputs import is_dask
+from ._folds import Split, subsample
 from ._model import Finish, Model
 from ._options import Options
 from ._parallel import map_tasks
 from ._progress import Progress
-from ._record import Status
 from ._sample import Sample
 from ._solve import start_tracer
-from ._tracer import Tracer, warn_if_inaccurate
-from ._types import Floats, Ints
+from ._tracer import Tracer
+from ._types import Floats
 
-STAGE = 4  # between two looks at the curve, r falls by this factor
+# The search over r passes every r at which the LASSO's error is within CONTENDER standard errors
+# of its least by the factor PAST_LASSO, and its own minimum by PAST_MINIMUM.
+CONTENDER, PAST_LASSO, PAST_MINIMUM = 0.3, 1.3, 1.5
+MOST_KEPT = 10  # folds: of more, none keeps its data and its solver between stages
 
 
-def subsample(sample: Sample, rows: Ints) -> Sample:
-    """Tall data is not copied: the other rows get weight zero."""
+def is_deep(sample: Sample) -> bool:
+    """Whether whole paths cost enough for the search to be worth cutting short."""
     n, p = sample.X.shape
-    rows = np.arange(n)[rows]
-    if is_dask(sample.X) or (isinstance(sample.X, np.ndarray) and n * p > 2**22 and n > 4 * p):
-        counts = np.bincount(rows, minlength=n).astype(np.float64)
-        return replace(
-            sample, weights=counts if sample.weights is None else counts * sample.weights
-        )
-    weights = None if sample.weights is None else sample.weights[rows]
-    return replace(sample, X=sample.X[rows], y=sample.y[rows], weights=weights)
+    return min(n, p) > 80 and (p > 500 or 2 * p > n)
+
+
+class Task(NamedTuple):
+    """What all folds share."""
+
+    sample: Sample
+    options: Options
+    penalty_factor: Floats | None
+    finish: Finish
 
 
 @dataclass
 class Fold:
     """One split, with its held-out mean squared error as far as the path has been followed."""
 
-    train: Ints
-    test: Ints
-    unit: float  # its r over the r of the whole data
-    test_weight: float
-    curve: Curve | None = None  # in its own r
-    inaccurate: Any = None  # the path, if that ended for lack of accuracy
+    split: Split
+    keep: bool
+    curve: Curve | None = None  # in the r of the whole data
+    finished: bool = False
+    cut_short: bool = False  # for lack of accuracy, with more than rounding left to fit
     state: tuple[Sample, Tracer] | None = None
     lock: AbstractContextManager[Any] = field(default_factory=Lock)
 
@@ -54,106 +56,118 @@ class Fold:
         """The solver stays in its process; another one starts the path again."""
         return self.__dict__ | {"state": None, "lock": nullcontext()}
 
-    def advance(
-        self, sample: Sample, options: Options, factor: Floats | None, finish: Finish, until: float
-    ) -> Self:
-        with self.lock:
-            return self._advance(sample, options, factor, finish, until)
+    def scout(self, task: Task, until: float) -> Curve:
+        """The error of the LASSO, which has its valleys where ours has, for a tenth of the work."""
+        training, tracer = self._start(task)
+        lasso = Tracer(tracer.problem, replace(task.options, lasso=True), task.penalty_factor)
+        plain_refit = task.finish == Finish("gauss", 0)  # dear, and least at a larger r
+        finish = Finish(None, 0) if plain_refit else task.finish
+        return self._errors(task._replace(finish=finish), training, lasso, np.inf, until)
 
-    def _advance(
-        self, sample: Sample, options: Options, factor: Floats | None, finish: Finish, until: float
-    ) -> Self:
-        start = np.inf if self.curve is None else self.curve.breaks[-1]
-        if self.inaccurate is not None or start <= until * self.unit:
-            return self
-        if self.state is None:
-            training = subsample(sample, self.train)
-            self.state = training, start_tracer(training, options, factor)
-        training, tracer = self.state
-        path = tracer.extend(until * self.unit)
-        if path.status == Status.INACCURATE:
-            self.inaccurate = path
-        if path.r[-1] < start:
-            model = Model(path, training, finish)
-            rows = model.compress(subsample(sample, self.test)) / sqrt(self.test_weight)
-            part = model.curve(rows, start)
-            self.curve = part if self.curve is None else Curve.join([self.curve, part])
-        if tracer.finished:
-            self.state = None
+    def advance(self, task: Task, until: float) -> Self:
+        with self.lock:
+            start = np.inf if self.curve is None else self.curve.breaks[-1]
+            if not self.finished and start > until:
+                training, tracer = self._start(task)
+                part = self._errors(task, training, tracer, start, until)
+                self.curve = part if self.curve is None else Curve.join([self.curve, part])
+                self.finished, self.cut_short = tracer.finished, tracer.cut_short
+                self.state = None if self.finished else self.state
         return self
 
-    def rescaled(self) -> Curve:
-        """The curve in the r of the whole data."""
-        assert self.curve is not None
-        return replace(self.curve, breaks=self.curve.breaks / self.unit)
+    def _start(self, task: Task) -> tuple[Sample, Tracer]:
+        if (state := self.state) is None:
+            training = self.split.training(task.sample)
+            state = training, start_tracer(training, task.options, task.penalty_factor)
+        self.state = state if self.keep else None
+        return state
+
+    def _errors(
+        self, task: Task, training: Sample, tracer: Tracer, start: float, until: float
+    ) -> Curve:
+        # A column's norm, which the raw variant's r carries, grows as the root of the weight.
+        unit = sqrt(self.split.train_share) if task.options.variant == "raw" else 1.0
+        path = tracer.extend(until * unit)
+        model, test = Model(path, training, task.finish), subsample(task.sample, self.split.test)
+        rows = model.compress(test) / sqrt(test.moments(centre=False).weight)
+        curve = model.curve(rows, max(start * unit, path.r[-1]))
+        return replace(curve, breaks=curve.breaks / unit)
 
 
-@dataclass(frozen=True)
 class Validation:
-    folds: list[Curve]
-    mean: Curve
+    """The folds' errors, each weighed by its held-out weight."""
 
-    def errors(self, r: Floats) -> Floats:
-        """One row per fold."""
-        return np.array([fold(np.maximum(r, fold.breaks[-1])) for fold in self.folds])
+    def __init__(self, folds: list[Curve], shares: Floats, top: float, end: float) -> None:
+        self._folds, self._shares = folds, shares / shares.sum()
+        end = max(end, *(fold.breaks[-1] for fold in folds))
+        self.mean = Curve.mean(folds, self._shares, top, end)
 
     def standard_error(self, r: Floats) -> Floats:
-        return self.errors(r).std(axis=0) / sqrt(max(len(self.folds) - 1, 1))
+        """NaN for a single fold. Folds of unequal weight count as fewer, by Kish's formula."""
+        if len(self._folds) == 1:
+            return np.full(len(r), np.nan)
+        mean, variance = self.mean(r), np.zeros(len(r))
+        for share, fold in zip(self._shares, self._folds, strict=True):
+            variance += share * (fold(r) - mean) ** 2
+        pairs = 2 * self._shares[1:] @ self._shares.cumsum()[:-1]  # 1 - sum shares^2, accurately
+        return np.sqrt(variance * (self._shares @ self._shares) / pairs)
 
-    def threshold(self, r: float) -> float:
-        """The error at r plus its standard error."""
-        at = np.array([r])
-        return float((self.mean(at) + self.standard_error(at))[0])
-
-    def well_past_minimum(self, jumps: bool) -> bool:
-        best, edge = self.mean.minimizer(jumps), self.mean.breaks[-1]
-        last, before = self.mean(np.array([edge, 2 * edge]))
-        return bool(STAGE * edge <= best and last > self.threshold(best) and last >= before)
-
-
-def make_folds(sample: Sample, splits: Iterable[tuple[Ints, Ints]], options: Options) -> list[Fold]:
-    """Folds with no weight on one side say nothing, and are left out."""
-    weights = np.ones(len(sample.y)) if sample.weights is None else np.asarray(sample.weights)
-    folds = []
-    for train, test in splits:
-        share, test_weight = weights[train].sum() / weights.sum(), weights[test].sum()
-        if share > 0 and test_weight > 0:
-            # A column's norm, which the raw variant's r carries, grows as the root of the weight.
-            unit = sqrt(share) if options.variant == "raw" else 1.0
-            folds.append(Fold(train, test, unit, test_weight))
-    if not folds:
-        raise ValueError("cv gives no split with weight in both its training and its test rows")
-    return folds
+    def at(self, r: float) -> tuple[float, float]:
+        """The mean error and its standard error."""
+        return float(self.mean(np.array([r]))[0]), float(self.standard_error(np.array([r]))[0])
 
 
-def cross_validate(
-    sample: Sample,
-    folds: list[Fold],
-    options: Options,
-    factor: Floats | None,
-    finish: Finish,
-    span: tuple[float, float],
-    stop_early: bool,
-    n_jobs: int | None,
-    job: Progress,
-) -> Validation:
-    """Follow the folds down the span of r, in stages if they may stop early."""
-    top, floor = span
-    options = Options(options.variant, options.fit_intercept)
-    edge = max(stop_early * top / STAGE**2, floor)
-    while True:
+class Search:
+    """Follows the folds down from `top`, at most to `floor`."""
+
+    def __init__(
+        self,
+        task: Task,
+        splits: list[Split],
+        top: float,
+        floor: float,
+        n_jobs: int | None,
+        job: Progress,
+    ) -> None:
+        self._task, self._top, self._floor = task, top, floor
+        self._n_jobs, self._job = n_jobs, job
+        self._folds = [Fold(split, len(splits) <= MOST_KEPT) for split in splits]
+        self._shares = np.array([split.test_share for split in splits])
+
+    @property
+    def cut_short(self) -> bool:
+        return any(fold.cut_short for fold in self._folds)
+
+    def whole(self) -> Validation:
+        return self._advance(self._floor)
+
+    def past_minimum(self, n: float) -> Validation:
+        """A curve can rise and then fall far lower, so its past says nothing of where to stop."""
+        jumps = self._task.finish.jumps
+        tasks = [(fold, self._task, self._floor) for fold in self._folds]
+        curves = map_tasks(Fold.scout, tasks, self._n_jobs, self._job)
+        lasso = Validation(curves, self._shares, self._top, self._floor)
+        least, spread = lasso.at(lasso.mean.minimizer(jumps))
+        spread = max(spread, least * sqrt(2 / n))  # a few folds can agree by chance
+        edge = lasso.mean.last_below(least + CONTENDER * spread) / PAST_LASSO
+        while True:
+            edge = max(edge * (edge > 1e-4 * self._top), self._floor)
+            validation = self._advance(edge)
+            best = validation.mean.minimizer(jumps)
+            if edge == self._floor or validation.mean.breaks[-1] > edge:
+                return validation
+            if best < PAST_MINIMUM * edge:
+                edge = min(best / PAST_MINIMUM, 0.9 * edge)
+            elif validation.at(best)[0] > least + spread:  # the LASSO's valley is still to come
+                edge /= PAST_MINIMUM
+            else:
+                return validation
+
+    def _advance(self, edge: float) -> Validation:
         # The first fold goes in two halves, first and last, to even out the workers' loads.
-        stops = [(folds[0], 1.7 * edge)] * (edge > 0) + [(fold, edge) for fold in folds[::-1]]
-        tasks = [(fold, sample, options, factor, finish, until) for fold, until in stops]
-        folds = map_tasks(Fold.advance, tasks, n_jobs, job)[::-1][: len(folds)]
-        curves = [fold.rescaled() for fold in folds]
-        end = max(edge, *(curve.breaks[-1] for curve in curves))
-        validation = Validation(curves, Curve.mean(curves, top, end))
-        inaccurate = [fold.inaccurate for fold in folds if fold.inaccurate is not None]
-        if inaccurate:
-            warn_if_inaccurate(inaccurate[0], stacklevel=4)
-        if edge <= floor or inaccurate or validation.well_past_minimum(finish.jumps):
-            return validation
-        enough = validation.mean.minimizer(finish.jumps) / STAGE  # should the minimum stay there
-        lower = enough if edge / STAGE < enough < 0.9 * edge else edge / STAGE
-        edge = max(lower if edge > 1e-4 * top else 0, floor)
+        first, count = self._folds[0], len(self._folds)
+        stops = [(first, 1.7 * edge)] * (edge > 0) + [(fold, edge) for fold in self._folds[::-1]]
+        tasks = [(fold, self._task, until) for fold, until in stops]
+        self._folds = map_tasks(Fold.advance, tasks, self._n_jobs, self._job)[::-1][:count]
+        curves = [fold.curve for fold in self._folds if fold.curve is not None]
+        return Validation(curves, self._shares, self._top, edge)

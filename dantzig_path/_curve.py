@@ -35,12 +35,18 @@ class Curve:
         return cls(breaks, top, bottom, bend, parts[0].above)
 
     @classmethod
-    def mean(cls, curves: Sequence[Self], start: float, end: float) -> Self:
-        """The mean from `start`, or the highest break, down to `end`, which all must reach."""
+    def mean(cls, curves: Sequence[Self], shares: Floats, start: float, end: float) -> Self:
+        """The weighted mean from `start`, or the highest break, down to `end`, which all reach.
+
+        It sums by halves, so that many curves never stand on all their common breaks at once.
+        """
+        if (half := len(curves) // 2) > 1:
+            parts = slice(half), slice(half, None)
+            curves, shares = [cls.mean(curves[i], shares[i], start, end) for i in parts], np.ones(2)
         breaks = np.unique(np.concatenate([[start, end], *(c.breaks for c in curves)]))[::-1]
         breaks = breaks[breaks >= end]
-        top, bottom, bend = np.mean([curve._refined(breaks) for curve in curves], axis=0)
-        return cls(breaks, top, bottom, bend, float(np.mean([curve.above for curve in curves])))
+        top, bottom, bend = np.einsum("c,cpi->pi", shares, [c._refined(breaks) for c in curves])
+        return cls(breaks, top, bottom, bend, float(shares @ [curve.above for curve in curves]))
 
     def _pieces(self, r: Floats) -> Ints:
         """The piece just above each r, or -1 above all of them."""
@@ -83,8 +89,12 @@ class Curve:
     def minimizer(self, jumps: bool) -> float:
         """The largest r at which the curve is least, up to rounding."""
         r = self.minimizers(jumps)
-        values = self(r)
-        return float(r[(values <= values.min() + 1e-13 * abs(values.min())).argmax()])
+        return float(r[first_least(self(r))])
+
+    def last_below(self, level: float) -> float:
+        """The lower end of the last piece that reaches down to `level`, or else breaks[0]."""
+        pieces, lowest = self._lowest(jumps=False)
+        return float(self.breaks[pieces[self(lowest) <= level].max(initial=-1) + 1])
 
     def first_below(self, level: float, jumps: bool) -> float | None:
         """The largest r up to breaks[0] at which the curve is at most `level`, if there is one."""
@@ -103,5 +113,10 @@ class Curve:
         elif b > 0:
             share = -2 * c / (b + root)
         else:
-            share = (root - b) / (2 * a)
+            share = (root - b) / (2 * a) if a > 0 else 0.0
         return float(self._r(np.array([i]), np.array([share]), jumps)[0])
+
+
+def first_least(values: Floats) -> int:
+    """The first position of the least value, up to rounding."""
+    return int((values <= values.min() + 1e-13 * abs(values.min())).argmax())

@@ -1,7 +1,7 @@
 """What the three estimators share: reading input as scikit-learn expects, and predicting."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -16,8 +16,8 @@ from ._options import Options, require_choice, require_number
 from ._path import Path
 from ._predict import Linear, predict
 from ._sample import Sample, fetch
-from ._tracer import warn_if_inaccurate
 from ._types import Data, Floats, ShowProgress, Variant
+from ._weights import WeightKind
 
 
 def _needs_conversion(data: Data, what: str, ndim: int) -> bool:
@@ -40,6 +40,9 @@ class PathRegressor(RegressorMixin, BaseEstimator):
     max_features: int | None
     max_knots: int | None
     progress: ShowProgress
+    weight_kind: WeightKind
+
+    penalty = "l1"  # tells SelectFromModel to keep the nonzero coefficients, as it does Lasso's
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -77,6 +80,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         return X
 
     def _read(self, X: Data, y: Data, sample_weight: Data) -> Sample:
+        require_choice("weight_kind", self.weight_kind, get_args(WeightKind))
         X = self._checked(X, reset=True)
         if y is None:
             raise ValueError(
@@ -86,19 +90,10 @@ class PathRegressor(RegressorMixin, BaseEstimator):
             y = column_or_1d(y, warn=True)
         return Sample.read(X, y, sample_weight)
 
-    def _require_counts(self, sample: Sample, weight: float) -> None:
-        """For the rules that take the sum of the weights for the number of observations."""
-        if weight < 2 and sample.weights is not None and (sample.weights > 0).sum() > 2:
-            raise ValueError(
-                f"sample_weight sums to {weight:g}, which this rule takes for the number of "
-                "observations. Scale the weights to sum to that number."
-            )
-
-    def _keep(self, path: Path, sample: Sample, r: float) -> None:
+    def _keep(self, path: Path, model: Model, r: float) -> None:
         """Set the fitted attributes. A limit on the path may have ended it above r."""
-        warn_if_inaccurate(path, stacklevel=3)
         self.path_, self.r_ = path, float(max(r, path.r[-1]))
-        self.coef_, self.intercept_ = Model(path, sample, self._finish()).full(self.r_)
+        self.coef_, self.intercept_ = model.full(self.r_)
 
     def predict(self, X: Data) -> Floats:
         """Predict with the chosen model."""

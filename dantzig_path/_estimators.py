@@ -1,24 +1,30 @@
 """scikit-learn estimators that choose r. docs/selection.md describes the rules."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import check_cv
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from ._criteria import Criterion, score_path
-from ._cross_validation import cross_validate, make_folds
+from ._choice import choose
+from ._criteria import EXACT_FIT, Criterion, candidate_fits, score
+from ._cross_validation import Search, Task, is_deep
 from ._estimator_base import PathRegressor
+from ._folds import Split, make_splitter, read_splits
 from ._frames import is_dask_frame, is_pandas
 from ._labels import in_fixed_order, require_same_rows
-from ._model import Refit
-from ._noise import r_per_sigma, self_consistent_r
-from ._options import require_choice, require_number
+from ._model import Model, Refit
+from ._noise import noise_level, r_per_sigma
+from ._options import Options, require_choice, require_number
 from ._plot import plot_selection
 from ._progress import Progress
+from ._sample import Sample
 from ._solve import start_tracer
+from ._tracer import Tracer, warn_if_inaccurate, warn_of_early_end
 from ._types import Data, Floats, ShowProgress, Variant
+from ._weights import WeightKind, observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,8 +36,8 @@ class DantzigSelector(PathRegressor):
     Parameters
     ----------
     r : float or "auto"
-        "auto" takes r = sigma sqrt(2 log p). Without `sigma`, it is the largest r that satisfies
-        this with the residual deviation at that r.
+        "auto" takes r = sigma sqrt(2 log p). Without `sigma`, that is estimated from the LASSO of
+        least AICc.
     variant, fit_intercept
         As for `dantzig_path`.
     sigma : float, optional
@@ -42,6 +48,10 @@ class DantzigSelector(PathRegressor):
         With "gauss", coefficients of at most this size are dropped before the refit.
     penalty_factor, r_min, r_min_ratio, max_features, max_knots, progress
         As for `dantzig_path`. If a limit ends the path above r, its end is used.
+    weight_kind : {"auto", "counts", "relative"}
+        Whether a sample weight of k stands for k observations, or only the weights' ratios
+        matter. "auto" takes whole numbers for counts, and refuses them as ambiguous if their mean
+        is above 10. It has no effect at a given r.
 
     Attributes
     ----------
@@ -73,6 +83,7 @@ class DantzigSelector(PathRegressor):
         max_features: int | None = None,
         max_knots: int | None = None,
         progress: ShowProgress = "auto",
+        weight_kind: WeightKind = "auto",
     ) -> None:
         self._store(locals())
 
@@ -89,14 +100,17 @@ class DantzigSelector(PathRegressor):
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
             r = 0.0 if self.r == "auto" else self.r
-            tracer = start_tracer(sample, self._options(r), self.penalty_factor, short=True)
-            if self.r == "auto" and self.sigma is None:
-                self._require_counts(sample, tracer.problem.weight)
-                r, path = self_consistent_r(tracer, r_per_sigma(tracer, self.variant))
-            else:
-                r = r if self.sigma is None else self.sigma * r_per_sigma(tracer, self.variant)
-                path = tracer.extend(r)
-            self._keep(path.until(max(r, path.r[-1])), sample, r)
+            estimated = self.r == "auto" and self.sigma is None
+            tracer = start_tracer(sample, self._options(r), self.penalty_factor, not estimated)
+            if self.r == "auto":
+                n, unit = observations(sample, self.weight_kind)
+                sigma = noise_level(tracer, n) if self.sigma is None else self.sigma * unit**0.5
+                r = sigma * r_per_sigma(tracer)
+            path = tracer.extend(r)
+            if path.r[-1] > r and (tracer.cut_short or self.r != "auto"):
+                warn_if_inaccurate(path, stacklevel=2)
+            path = path.until(max(r, path.r[-1]))
+            self._keep(path, Model(path, sample, self._finish()), r)
         return self
 
 
@@ -105,13 +119,17 @@ class DantzigSelectorCV(PathRegressor):
 
     Parameters
     ----------
-    cv : int, splitter or iterable of splits
+    cv : int, array of shape (n,), splitter or iterable of splits
+        A number of shuffled folds, which keep `groups` together; or each row's fold, with -1 for
+        rows that are never held out; or anything that scikit-learn takes.
     rule : {"min", "1se"}
         The r of least mean held-out error, or the largest r within one standard error of that.
     n_jobs : int, optional
         The number of joblib workers for the folds: threads by default.
     stop_early : bool
-        Whether, on wide data, to stop once the curve is well past its minimum.
+        Whether, on large wide data, to stop past the last valley that the LASSO's error shows.
+    random_state : int, RandomState or None
+        Shuffles the rows for an integer `cv`.
 
     The other parameters are those of `DantzigSelector`. The limits apply to the path of all the
     data, and r is chosen on what they leave of it.
@@ -119,13 +137,15 @@ class DantzigSelectorCV(PathRegressor):
     Attributes
     ----------
     r_min_, r_1se_ : float
-        The choices of the two rules.
+        The choices of the two rules. With a single split, `r_1se_` is NaN.
     cv_r_ : array
         The decreasing values of r between which the error is quadratic. See `cv_error`.
     r_, coef_, intercept_, n_features_in_, feature_names_in_
     path_ : Path
         The path down to `r_min_`, before any refit.
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -134,6 +154,7 @@ class DantzigSelectorCV(PathRegressor):
         n_jobs: int | None = None,
         *,
         stop_early: bool = True,
+        random_state: int | np.random.RandomState | None = 0,
         variant: Variant = "normalized",
         fit_intercept: bool = True,
         refit: Refit = None,
@@ -144,50 +165,82 @@ class DantzigSelectorCV(PathRegressor):
         max_features: int | None = None,
         max_knots: int | None = None,
         progress: ShowProgress = "auto",
+        weight_kind: WeightKind = "auto",
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
-        """Choose r and fit. `groups` goes to the splitter."""
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, **params: Any
+    ) -> Self:
+        """Choose r and fit. `groups` goes to the splitter, as does metadata routed to it."""
         require_choice("rule", self.rule, ("min", "1se"))
         require_choice("stop_early", self.stop_early, (True, False))
         options, finish = self._options(), self._finish()
         with Progress(self.progress, "fold stages") as job:
-            require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups)
-            X, y, sample_weight, groups = in_fixed_order(X, y, sample_weight, groups)
+            require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
+            X, y, sample_weight, groups, cv = in_fixed_order(X, y, sample_weight, groups, self.cv)
             sample = self._read(X, y, sample_weight)
-            rows = X if isinstance(sample.X, np.ndarray) and is_pandas(X) else sample.X
-            splits = check_cv(self.cv).split(
-                rows, np.asarray(sample.y), np.asarray(groups) if is_dask_frame(groups) else groups
-            )
-            folds = make_folds(sample, splits, options)
+            splits = self._split(X, sample, cv, groups, params)
+            if self.rule == "1se" and len(splits) == 1:
+                raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
 
             tracer = start_tracer(sample, options, self.penalty_factor)
             path = tracer.extend(0.0 if options.limited else np.inf)
-            span = float(path.r[0]), float(path.r[-1]) if options.limited else 0.0
-            stop_early = self.stop_early and 2 * path.n_features > tracer.problem.weight
-            self._validation = cross_validate(
-                sample,
-                folds,
-                options,
-                tracer.penalty_factor,
-                finish,
-                span,
-                stop_early,
-                self.n_jobs,
-                job,
-            )
-            mean = self._validation.mean
-            self.cv_r_, self.r_min_ = mean.breaks, mean.minimizer(finish.jumps)
-            within = mean.first_below(self._validation.threshold(self.r_min_), finish.jumps)
-            self.r_1se_ = max(within or 0.0, self.r_min_)
-            path = tracer.extend(self.r_min_)
-            r = self.r_min_ if self.rule == "min" else self.r_1se_
-            self._keep(path.until(max(self.r_min_, path.r[-1])), sample, r)
+            floor = float(path.r[-1]) if options.limited else 0.0
+            unlimited = Options(options.variant, options.fit_intercept)
+            task = Task(sample, unlimited, tracer.penalty_factor, finish)
+            search = Search(task, splits, float(path.r[0]), floor, self.n_jobs, job)
+            n = observations(sample, self.weight_kind, needed=False).n
+            early = self.stop_early and len(splits) > 1 and is_deep(sample)
+            self._validation = search.past_minimum(n) if early else search.whole()
+            self._choose(tracer, sample, n, min(sum(split.test_share for split in splits), 1))
+            if search.cut_short or tracer.cut_short:
+                warn_of_early_end(max(self.cv_r_[-1], self.r_min_ * tracer.cut_short), stacklevel=2)
         return self
 
+    def _split(
+        self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any]
+    ) -> list[Split]:
+        splitter = make_splitter(cv, len(sample.y), groups is not None, self.random_state)
+        metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
+        if get_config()["enable_metadata_routing"]:
+            router, metadata = self._route_to(splitter), metadata | params
+            metadata["sample_weight"] = sample.weights
+            wanted = {name: metadata[name] for name in router.consumes("fit", metadata) | {*params}}
+            metadata = process_routing(router, "fit", **wanted).splitter.split
+        elif params:
+            raise TypeError(f"fit got {', '.join(params)}, which needs enable_metadata_routing")
+        rows = X if isinstance(sample.X, np.ndarray) and is_pandas(X) else sample.X
+        return read_splits(cv, splitter.split(rows, np.asarray(sample.y), **metadata), sample)
+
+    def _route_to(self, splitter: Any) -> MetadataRouter:
+        mapping = MethodMapping().add(caller="fit", callee="split")
+        return MetadataRouter(type(self).__name__).add(splitter=splitter, method_mapping=mapping)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Routes to this estimator, which asks for `groups` by default, and to its splitter."""
+        splitter = self.cv if hasattr(self.cv, "split") else None
+        return self._route_to(splitter).add_self_request(self)
+
+    def _choose(self, tracer: Tracer, sample: Sample, n: float, held_out: float) -> None:
+        mean, finish = self._validation.mean, self._finish()
+        path = tracer.extend(mean.minimizer(finish.jumps))
+        model, r = Model(path, sample, finish), mean.minimizers(finish.jumps)
+        r = np.append(r[r > path.r[-1]], path.r[-1]) if r[-1] < path.r[-1] else r
+        errors = np.maximum(mean(r), EXACT_FIT * mean.above + np.finfo(np.float64).tiny)
+        self.cv_r_ = mean.breaks
+        self.r_min_ = float(r[choose(model, r, errors, n * held_out * np.log(errors), n)])
+        level = sum(self._validation.at(self.r_min_))
+        within = level if np.isnan(level) else mean.first_below(level, finish.jumps)
+        self.r_1se_ = float(np.maximum(within or 0.0, self.r_min_))
+        chosen = self.r_min_ if self.rule == "min" else self.r_1se_
+        self._keep(path.until(self.r_min_), model, chosen)
+
     def cv_error(self, r: ArrayLike) -> tuple[Floats, Floats]:
-        """The mean of the folds' held-out mean squared errors at each r, and its standard error."""
+        """The mean of the folds' held-out mean squared errors at each r, and its standard error.
+
+        A fold weighs as much as its held-out rows. A single split has a standard error of NaN.
+        """
         check_is_fitted(self, "coef_")
         values = np.asarray(r, np.float64)
         if not (values >= self.cv_r_[-1]).all():
@@ -202,8 +255,8 @@ class DantzigSelectorCV(PathRegressor):
         top = self.cv_r_[0]
         bottom = max(self.cv_r_[-1], min(top / 1000, (self.r_min_ or top) / 10))
         grid = np.geomspace(top, bottom, 600) if log and top else np.linspace(top, bottom, 600)
-        r = np.union1d(grid.clip(bottom, top), [self.r_min_, self.r_1se_])
-        choices = {"min": self.r_min_, "1se": self.r_1se_}
+        choices = {"min": self.r_min_} | ({"1se": self.r_1se_} if self.r_1se_ >= 0 else {})
+        r = np.union1d(grid.clip(bottom, top), list(choices.values()))
         return plot_selection(ax, r, *self.cv_error(r), choices, "held-out mean squared error", log)
 
 
@@ -214,8 +267,8 @@ class DantzigSelectorIC(PathRegressor):
     ----------
     criterion : {"bic", "aic", "aicc"}
     multiplicity : float or "auto"
-        The weight of the term 2 log C(p, k), which pays for choosing k of p features. "auto" is 1
-        where the full model would be saturated, and 0 otherwise.
+        The weight of the term 2 log C(p, k), which pays for choosing k of p features. "auto" is 0
+        without a refit. With one, it raises the price of a feature to about 2 log p.
 
     The other parameters are those of `DantzigSelector`.
 
@@ -243,23 +296,30 @@ class DantzigSelectorIC(PathRegressor):
         max_features: int | None = None,
         max_knots: int | None = None,
         progress: ShowProgress = "auto",
+        weight_kind: WeightKind = "auto",
     ) -> None:
         self._store(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Follow the path, and keep the model of least score."""
         require_choice("criterion", self.criterion, ("bic", "aic", "aicc"))
-        weight = None if self.multiplicity == "auto" else self.multiplicity
-        require_number("multiplicity", 0 if weight is None else weight)
         options, finish = self._options(), self._finish()
+        if self.multiplicity == "auto":
+            weight = None if finish.refit else 0.0
+        else:
+            require_number("multiplicity", weight := self.multiplicity)
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
+            n = observations(sample, self.weight_kind).n
             tracer = start_tracer(sample, options, self.penalty_factor)
-            self._require_counts(sample, tracer.problem.weight)
-            path, candidates = tracer.extend(), int(tracer.penalised().sum())
-            r, scores = score_path(path, sample, finish, self.criterion, weight, candidates)
-            self.criterion_r_, self.criterion_ = r, scores
-            self._keep(path, sample, r[scores.argmin()])
+            path = tracer.extend()
+            if tracer.cut_short:
+                warn_if_inaccurate(path, stacklevel=2)
+            model = Model(path, sample, finish)
+            fits = candidate_fits(path, model, n)
+            scores, deviances = score(fits, self.criterion, weight, int(tracer.penalised().sum()))
+            self.criterion_r_, self.criterion_ = fits.r, scores
+            self._keep(path, model, fits.r[choose(model, fits.r, scores, deviances, n)])
         return self
 
     def plot(self, ax: "Axes | None" = None, *, log: bool = False) -> "Axes":

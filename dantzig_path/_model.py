@@ -32,7 +32,8 @@ class Model:
     """Coefficients have a column per feature that the path uses, and a row per value of r."""
 
     def __init__(self, path: Path, sample: Sample, finish: Finish) -> None:
-        self._record, self._finish = path._record, finish
+        self._record, self.sample, self.finish = path._record, sample, finish
+        self.y_norm = self._record.total_squares**0.5
         self._shift = np.append(self._record.means, self._record.y_mean)
         if finish.refit == "gauss":
             self._least_squares = SubsetFits(self.compress(sample, path.fit_intercept))
@@ -43,12 +44,18 @@ class Model:
 
     def coefs(self, r: Floats) -> Floats:
         coefs = self._selected(r)
-        return self._least_squares(coefs != 0) if self._finish.refit == "gauss" else coefs
+        return self._least_squares(coefs != 0) if self.finish.refit == "gauss" else coefs
 
     def sizes(self, r: Floats) -> Floats:
         """The number of selected features at each r."""
         batches = np.array_split(r, len(r) // BATCH + 1)
         return np.concatenate([(self._selected(batch) != 0).sum(axis=1) for batch in batches])
+
+    def extents(self, r: Floats) -> tuple[Floats, Floats]:
+        """At each r, the l1 norm of the coefficients times their column norms, and their number."""
+        batches = np.array_split(r, len(r) // BATCH + 1)
+        norms = np.concatenate([np.abs(self.coefs(b)) @ self._record.norms for b in batches])
+        return norms, self.sizes(r)
 
     def full(self, r: float) -> tuple[Floats, float]:
         """All p coefficients, and the intercept."""
@@ -79,7 +86,7 @@ class Model:
 
     def breaks(self, knots: Floats) -> Floats:
         """Consecutive knots, with the values of r between them where a threshold is crossed."""
-        record, (refit, threshold) = self._record, self._finish
+        record, (refit, threshold) = self._record, self.finish
         if refit == "truncated":
             knots = self._split(knots, lambda coefs, r: margins(record, coefs, r))
             middles = middle(knots)
@@ -101,18 +108,18 @@ class Model:
 
     def _residuals_at_ends(self, rows: Floats, breaks: Floats) -> tuple[Floats, Floats]:
         """Their limits from inside each piece, at its top and its bottom."""
-        if self._finish.refit == "gauss":
+        if self.finish.refit == "gauss":
             residuals = _residuals(rows, self.coefs(middle(breaks)))
             return residuals, residuals
         coefs = self._record.used_coefs(breaks)
-        if self._finish.refit is None:
+        if self.finish.refit is None:
             residuals = _residuals(rows, coefs)
             return residuals[:-1], residuals[1:]
         kept = self._selected(middle(breaks)) != 0
         return _residuals(rows, coefs[:-1] * kept), _residuals(rows, coefs[1:] * kept)
 
     def _selected(self, r: Floats) -> Floats:
-        record, (refit, threshold) = self._record, self._finish
+        record, (refit, threshold) = self._record, self.finish
         coefs = record.used_coefs(r)
         if refit == "truncated":
             return truncate(record, coefs, r)

@@ -4,45 +4,43 @@ from math import log, sqrt
 
 import numpy as np
 
-from ._curve import Curve
-from ._path import Path
+from ._criteria import knot_fits
+from ._options import Options
 from ._tracer import Tracer
-from ._types import Variant
 
-# Shares of the total sum of squares.
-EXACT_FIT = 1e-22  # a residual this small is rounding, not noise
-GRAM_RESOLUTION = 1e-8  # below this, a residual found from a Gram matrix has too few digits
-
-
-def r_per_sigma(tracer: Tracer, variant: Variant) -> float:
-    """sqrt(2 log p) with p at least 2; the raw variant's r also carries the columns' units."""
-    norms = tracer.problem.norms[tracer.penalised()]
-    live = norms[norms > 0]
-    unit = float(np.linalg.norm(live)) / sqrt(len(live)) if variant == "raw" and len(live) else 1
-    return unit * sqrt(2 * log(max(len(norms), 2)))
+GRAM_RESOLUTION = 1e-8  # of the total: a smaller RSS found from a Gram matrix has too few digits
+SIGNAL = 6  # a smaller gain in AICc over the null model is common in pure noise
+LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
 
 
-def self_consistent_r(tracer: Tracer, per_sigma: float) -> tuple[float, Path]:
-    """The largest r with r = per_sigma sqrt(RSS(r) / n), or else the end of the path."""
-    factor = per_sigma**2 / tracer.problem.weight
-    path = tracer.extend(np.inf)
-    record = path._record
-    if (r := sqrt(factor * record.rss[0])) >= path.r[0]:
-        return r, path
+def r_per_sigma(tracer: Tracer) -> float:
+    """sqrt(2 log p) with p at least 2, in the units that the variant and the factors give r."""
+    penalised, unit = tracer.penalised(), 1.0
+    live = penalised & (tracer.problem.norms > 0)
+    if live.any() and tracer.options.variant == "raw":
+        unit = float(np.linalg.norm(tracer.problem.norms[live])) / sqrt(live.sum())
+    if live.any() and tracer.penalty_factor is not None:
+        unit /= float(np.median(tracer.penalty_factor[live]))
+    return unit * sqrt(2 * log(max(penalised.sum(), 2)))
+
+
+def noise_level(tracer: Tracer, n: float) -> float:
+    """The residual deviation of the LASSO of least AICc, which costs far less than our path."""
+    limit = tracer.options.max_features
+    options = Options(
+        fit_intercept=tracer.options.fit_intercept,
+        max_features=None if limit is None else 2 * limit + 10,
+        lasso=True,
+    )
+    lasso = Tracer(tracer.problem, options, tracer.penalty_factor)
+    until = np.inf if min(n, len(tracer.problem.norms)) > LOOK_AHEAD else 0.0
     while True:
-        total = record.total_squares
-        rss = np.where(record.rss > EXACT_FIT * total, record.rss, 0)
-        surplus = path.r**2 - factor * rss
-        (crossed,) = np.nonzero(surplus <= 0)
-        if rss[-1] < GRAM_RESOLUTION * total and tracer.leave_gram():
-            path = tracer.extend(np.inf)
-        elif len(crossed):
-            bend = np.diff(path.r) ** 2 - factor * record.bend[1:]
-            curve = Curve(path.r, surplus[:-1], surplus[1:], bend, surplus[0])
-            noisy = rss[crossed[0]] > 0
-            return (curve.first_below(0, jumps=False) or 0.0) if noisy else 0.0, path
-        elif tracer.finished:
-            return float(path.r[-1]), path
+        fits = knot_fits(lasso.extend(until), n)
+        scores = fits.corrected(2)
+        best = int(scores.argmin()) if scores.min() < scores[0] - SIGNAL else 0
+        if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
+            tracer.problem = lasso.problem
+        elif lasso.finished or fits.sizes[-1] > 2 * fits.sizes[best] + LOOK_AHEAD:
+            return sqrt(fits.variance(best))
         else:
-            path = tracer.extend(0.95 * sqrt(factor * rss[-1]))
-        record = path._record
+            until = 0.8 * fits.r[-1]

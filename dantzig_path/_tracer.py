@@ -12,7 +12,7 @@ from ._path import Path
 from ._problem import Problem
 from ._progress import beat
 from ._record import Record, Status
-from ._scaling import variant_bounds
+from ._scaling import Bounds, variant_bounds
 from ._twins import without_twins
 from ._types import Floats
 
@@ -21,6 +21,7 @@ from ._types import Floats
 GRAM_CONDITION_LIMIT = 1e6
 FLOAT64_CONDITION_LIMIT = 1e8  # and past this one, so does float64 in a least-squares fit
 LEFTOVER_LIMIT = 16  # roundings: more is a part of the least-squares fit that was passed over
+NEGLIGIBLE = 1e-6  # of y: correlations this small are what rounding in a derived column leaves
 OVERSIZED = "oversized"  # the next knot's coefficients are too large to be certified
 GREATEST_EFFORT = 2  # see _core.Homotopy
 
@@ -29,14 +30,18 @@ class AccuracyWarning(RuntimeWarning):
     """The path ends early, because float64 data cannot determine the rest of it."""
 
 
+def warn_of_early_end(r: float, stacklevel: int) -> None:
+    warnings.warn(
+        f"The path ends at r = {r:.6g}: below that, the active columns are too nearly dependent "
+        "for the solution to be verified. The part returned is verified.",
+        AccuracyWarning,
+        stacklevel=stacklevel + 1,
+    )
+
+
 def warn_if_inaccurate(path: Path, stacklevel: int) -> None:
     if path.status == Status.INACCURATE:
-        warnings.warn(
-            f"The path ends at r = {path.r[-1]:.6g}: below that, the active columns are too "
-            "nearly dependent for the solution to be verified. The part returned is verified.",
-            AccuracyWarning,
-            stacklevel=stacklevel + 1,
-        )
+        warn_of_early_end(path.r[-1], stacklevel + 1)
 
 
 class _Heartbeat:
@@ -59,7 +64,7 @@ class Tracer:
         penalty_factor: Floats | None = None,
         sample_weight: Floats | None = None,
     ) -> None:
-        self.problem, self._options = problem, options
+        self.problem, self.options = problem, options
         self.penalty_factor, self._sample_weight = penalty_factor, sample_weight
         unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
         if options.max_features is not None and unpenalised > options.max_features:
@@ -67,7 +72,7 @@ class Tracer:
                 f"max_features is {options.max_features}, but it counts the {unpenalised} "
                 "features with penalty_factor 0 too"
             )
-        self._effort = 0
+        self._effort, self._given_up = 0, False
         self._heartbeat = _Heartbeat()
         self._core: _core.Homotopy | None = None
         self._longest: Path | None = None  # the best of the attempts that were given up
@@ -81,7 +86,22 @@ class Tracer:
 
     @property
     def finished(self) -> bool:
-        return self._core is not None and self._core.status is not None
+        return self._given_up or (self._core is not None and self._core.status is not None)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the path ended for lack of accuracy, with more than rounding left to fit."""
+        if not self._given_up or self._longest is None:
+            return False
+        v = self._bounds().v
+        left = self._longest.r[-1] * v.max(where=v < np.inf, initial=0)
+        return bool(left > NEGLIGIBLE * self.problem.y_size)
+
+    def _bounds(self) -> Bounds:
+        options = self.options
+        return variant_bounds(
+            self.problem.norms, options.variant, self.penalty_factor, options.lasso
+        )
 
     def leave_gram(self) -> bool:
         """Start again from the data, if the problem is a Gram matrix made from them."""
@@ -93,12 +113,12 @@ class Tracer:
     def extend(self, until: float = 0.0) -> Path:
         """The path to its end, or to its first knot at or below `until` (status "r_min")."""
         try:
-            while True:
+            while not self._given_up:
                 core = self._run(until)
                 if self._trusts(core):
                     return self._path(core, Status(core.status or Status.R_MIN))
-                if not self._escalate(core):
-                    return self._give_up(core)
+                self._given_up = not self._escalate(core)
+            return self._verified_part()
         except MemoryError as error:
             if self._core is None or not self._core.knots:
                 raise
@@ -110,12 +130,9 @@ class Tracer:
             ) from error.with_traceback(None)
 
     def _run(self, until: float) -> _core.Homotopy:
-        options, fresh = self._options, self._core is None
+        options, fresh = self.options, self._core is None
         if self._core is None:
-            bounds = variant_bounds(
-                self.problem.norms, options.variant, self.penalty_factor, options.lasso
-            )
-            w, v, divisors, dual_units = without_twins(self.problem.design, bounds)
+            w, v, divisors, dual_units = without_twins(self.problem.design, self._bounds())
             self._core = _core.Homotopy(
                 self.problem.design,
                 w,
@@ -167,10 +184,10 @@ class Tracer:
             self._effort += 1
         return True
 
-    def _give_up(self, core: _core.Homotopy) -> Path:
+    def _verified_part(self) -> Path:
         if self._longest is not None:
             return self._longest
-        if self.problem.from_gram and core.status == Status.INFEASIBLE:
+        if self.problem.from_gram and self._core and self._core.status == Status.INFEASIBLE:
             raise ValueError(
                 "The problem is infeasible at every r: the entries of c with penalty_factor 0 "
                 "are outside the range of their block of G"
@@ -178,7 +195,7 @@ class Tracer:
         raise ValueError("The columns with penalty_factor 0 are too nearly dependent to be fitted")
 
     def _path(self, core: _core.Homotopy, status: Status) -> Path:
-        problem, options = self.problem, self._options
+        problem, options = self.problem, self.options
         arrays = core.arrays()
         record = Record(
             **arrays,

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import lars_path
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import (
@@ -115,15 +116,18 @@ def test_a_given_r_is_followed_no_further():
 
 @pytest.mark.parametrize("variant", ["normalized", "standard", "raw"])
 @pytest.mark.parametrize(("n", "p", "noise"), [(40, 60, 0.5), (90, 9, 3), (30, 1, 1), (20, 9, 99)])
-def test_auto_is_the_largest_self_consistent_r(variant, n, p, noise):
+def test_auto_takes_the_noise_from_the_lasso_of_least_aicc(variant, n, p, noise):
     X, y = regression(n, p, noise=noise)
-    model, path = DantzigSelector(variant=variant).fit(X, y), dantzig_path(X, y, variant)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    coefs = lars_path(Z, y - y.mean(), method="lasso")[2]
+    rss, k = (y[:, None] - Z @ coefs).var(axis=0) * n, (abs(coefs) > 1e-12).sum(axis=0)
+    rss, k = rss[k < n - 3], k[k < n - 3]
+    aicc = n * np.log(rss) + 2 * (k + 2) * n / (n - k - 3)
+    sigma = np.sqrt(rss / (n - k - 1))[aicc.argmin() if aicc.min() < aicc[0] - 6 else 0]
     unit = (n * X.var(axis=0).mean()) ** 0.5 if variant == "raw" else 1
-    r = model.r_ * np.geomspace(1, 100, 300)
-    implied = (y[:, None] - path.predict(X, r)).std(axis=0) * unit * (2 * np.log(max(p, 2))) ** 0.5
-    assert implied[0] == pytest.approx(model.r_, rel=1e-9)
-    assert (r[1:] > implied[1:]).all()
-    assert model.path_.r[-1] == min(model.r_, path.r[0])
+    model = DantzigSelector(variant=variant).fit(X, y)
+    assert model.r_ == pytest.approx(sigma * unit * (2 * np.log(max(p, 2))) ** 0.5)
+    assert model.path_.r[-1] == min(model.r_, model.path_.r[0])
 
 
 def test_cast_fatigue(real):
@@ -141,7 +145,17 @@ def test_auto_finds_a_tiny_noise_level(shape, noise):
     assert np.count_nonzero(model.coef_) < 10
 
 
-@pytest.mark.parametrize("cls", [DantzigSelector, DantzigSelectorIC])
-def test_weights_that_sum_to_one_are_not_taken_for_one_observation(cls):
-    with pytest.raises(ValueError, match="sums to 1"):
-        cls().fit(X, y, np.full(40, 1 / 40))
+@classes
+def test_select_from_model_keeps_small_coefficients_beside_large_ones(cls):
+    selector = SelectFromModel(cls()).fit(X, y + 50 * X[:, 3])
+    assert_array_equal(selector.get_support(), abs(selector.estimator_.coef_) >= 1e-5)
+    assert selector.get_support()[:4].all()
+
+
+@classes
+def test_the_threshold_of_the_manual_keeps_exactly_the_support(real, cls):
+    data = real("ames")
+    selector = SelectFromModel(cls(), threshold=1e-300).fit(data["X"], data["y"])
+    coef = selector.estimator_.coef_
+    assert_array_equal(selector.get_support(), coef != 0)
+    assert abs(coef[coef != 0]).min() < 1e-5

@@ -1,15 +1,15 @@
 """Cross-validation and information criteria, against brute force on a grid."""
 
-from math import comb, log
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import comb
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
 from truth import least_squares, regression
 
 from dantzig_path import DantzigSelectorCV, DantzigSelectorIC, dantzig_path
 
+FOLDS = KFold(5, shuffle=True, random_state=0)
 finishes = pytest.mark.parametrize(
     ("refit", "threshold"), [(None, 0), ("truncated", 0), ("gauss", 0), ("gauss", 0.2)]
 )
@@ -36,13 +36,13 @@ def fold_errors(X, y, splits, r, variant="normalized", refit=None, threshold=0):
 
 
 @finishes
-@pytest.mark.parametrize(("shape", "variant"), [((30, 45), "normalized"), ((43, 10), "raw")])
+@pytest.mark.parametrize(("shape", "variant"), [((30, 45), "normalized"), ((45, 10), "raw")])
 def test_no_grid_beats_the_exact_choice(shape, variant, refit, threshold):
     X, y = regression(*shape, noise=2)
     model = DantzigSelectorCV(variant=variant, refit=refit, threshold=threshold, stop_early=False)
     model.fit(X, y)
     r = np.r_[model.r_min_, model.r_1se_, np.geomspace(1.1, 1e-3, 250) * model.cv_r_[0]]
-    errors = fold_errors(X, y, KFold(5).split(X), r, variant, refit, threshold)
+    errors = fold_errors(X, y, FOLDS.split(X), r, variant, refit, threshold)
     mean, spread = errors.mean(axis=0), errors.std(axis=0, ddof=1) / 5**0.5
     assert_allclose(model.cv_error(r), (mean, spread), rtol=1e-7)
     assert mean[0] <= mean.min() * (1 + 1e-9)
@@ -75,13 +75,16 @@ def test_tall_folds_are_weighted_instead_of_copied():
     X, y = regression(110_000, 40, noise=50)
     model = DantzigSelectorCV(2).fit(X, y)
     r = np.array([model.r_, 2 * model.r_])
-    assert_allclose(model.cv_error(r)[0], fold_errors(X, y, KFold(2).split(X), r).mean(axis=0))
+    assert_allclose(
+        model.cv_error(r)[0],
+        fold_errors(X, y, KFold(2, shuffle=True, random_state=0).split(X), r).mean(axis=0),
+    )
 
 
 def test_stopping_early_keeps_the_minimum_well_inside():
     X, y = regression(100, 300, noise=3)
     early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
-    assert whole.cv_r_[-1] == 0 < 4 * early.cv_r_[-1] <= early.r_ == pytest.approx(whole.r_)
+    assert whole.cv_r_[-1] == 0 < 1.5 * early.cv_r_[-1] <= early.r_ == pytest.approx(whole.r_)
     with pytest.raises(ValueError, match="known only"):
         early.cv_error(0)
 
@@ -98,34 +101,44 @@ def test_threads_give_the_serial_choice():
     assert_array_equal(threaded.coef_, serial.coef_)
 
 
-def criterion_of(X, y, coef, intercept, criterion):
-    (n, p), size = X.shape, np.count_nonzero(coef)
-    k, wide = size + 2, p + 3 >= n
-    if wide and size > n / 2:
+def criterion_of(X, y, coef, intercept, criterion, multiplicity, variance=None):
+    (n, p), k = X.shape, np.count_nonzero(coef)
+    if k >= n - 3:
         return np.inf
-    penalty = {"aic": 2 * k, "aicc": 2 * k + 2 * k * (k + 1) / (n - k - 1), "bic": k * log(n)}
-    fit = n * log(((y - X @ coef - intercept) ** 2).mean())
-    return fit + penalty[criterion] + wide * 2 * log(comb(p, size))
+    rss, price = ((y - X @ coef - intercept) ** 2).sum(), np.log(n) if criterion == "bic" else 2
+    if multiplicity == "refit":
+        multiplicity = max(1 - price / (2 * np.log(p)), 0)
+    search = 2 * multiplicity * np.log(comb(p, k))
+    if criterion == "aic":
+        return rss / variance + 2 * k + search
+    return n * np.log(rss / n) + price * (k + 2) * n / (n - k - 3) + search
 
 
 @finishes
 @pytest.mark.parametrize("criterion", ["aic", "aicc", "bic"])
-@pytest.mark.parametrize("shape", [(20, 40), (40, 10)])
-def test_no_grid_beats_the_criterion(shape, criterion, refit, threshold):
+@pytest.mark.parametrize(
+    ("shape", "weight"), [((20, 40), "auto"), ((40, 10), "auto"), ((20, 40), 0.3)]
+)
+def test_no_grid_beats_the_criterion(shape, weight, criterion, refit, threshold):
     X, y = regression(*shape, noise=1)
-    model = DantzigSelectorIC(criterion, refit=refit, threshold=threshold).fit(X, y)
-    best = criterion_of(X, y, model.coef_, model.intercept_, criterion)
+    model, aicc = (
+        DantzigSelectorIC(name, multiplicity=weight, refit=refit, threshold=threshold).fit(X, y)
+        for name in (criterion, "aicc")
+    )
+    variance = ((y - aicc.predict(X)) ** 2).sum() / (len(y) - np.count_nonzero(aicc.coef_) - 1)
+    rule = criterion, ("refit" if refit else 0) if weight == "auto" else weight, variance
+    best = criterion_of(X, y, model.coef_, model.intercept_, *rule)
     assert model.criterion_.min() == pytest.approx(best)
     for r in np.r_[model.path_.r, np.geomspace(1, 1e-3, 200) * model.path_.r[0]]:
         rival = model_at(model.path_, X, y, r, refit, threshold)
-        assert best <= criterion_of(X, y, *rival, criterion) + 1e-4
+        assert best <= criterion_of(X, y, *rival, *rule) + 1e-4
 
 
 def test_bic_does_not_chase_saturated_fits_on_wide_data():
     for seed in range(5):
         model = DantzigSelectorIC(refit="gauss").fit(*regression(50, 200, seed))
         assert_array_equal(np.flatnonzero(model.coef_)[:3], [0, 1, 2])
-        assert np.count_nonzero(model.coef_) < 10  # 25 are allowed
+        assert np.count_nonzero(model.coef_) < 10
 
 
 @pytest.mark.parametrize("seed", [51, 62, 65])
@@ -136,5 +149,5 @@ def test_choices_keep_off_the_jumps_of_a_truncated_model(seed):
     model = DantzigSelectorCV(refit="truncated").fit(X, y)
     r = np.array([model.r_min_, model.r_1se_])
     mean, spread = model.cv_error(r)
-    assert_allclose(fold_errors(X, y, KFold(5).split(X), r, refit="truncated").mean(axis=0), mean)
+    assert_allclose(fold_errors(X, y, FOLDS.split(X), r, refit="truncated").mean(axis=0), mean)
     assert mean[1] <= (mean[0] + spread[0]) * (1 + 1e-9)

@@ -1,0 +1,190 @@
+"""The rules for r, judged by what they do: in noise, with a strong signal, and on real data."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import hadamard
+from sklearn.base import clone
+from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
+from truth import regression
+
+from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, _noise
+
+ONE_SPLIT = ShuffleSplit(1, test_size=0.3, random_state=0)
+rules = pytest.mark.parametrize("rule", [DantzigSelector(), DantzigSelectorIC()], ids=str)
+
+
+def picks(model, X, y, *weights):
+    return np.count_nonzero(clone(model).fit(X, y, *weights).coef_)
+
+
+def screening_design():
+    """The 12-run Plackett-Burman design's first seven factors, and their interactions."""
+    first = np.where(np.isin(np.arange(11), np.arange(11) ** 2 % 11), 1.0, -1.0)
+    main = np.vstack([*(np.roll(first, shift) for shift in range(11)), -np.ones(11)])[:, :7]
+    i, j = np.triu_indices(7, 1)
+    return np.c_[main, main[:, i] * main[:, j]]
+
+
+@rules
+@pytest.mark.parametrize(
+    ("X", "count"), [(screening_design(), 3), (hadamard(8)[:, 1:], 3), (hadamard(4)[:, 1:2], 1)]
+)
+def test_huge_effects_in_small_designs_are_found(rng, rule, X, count):
+    y = X[:, :count] @ [100, -120, 90][:count] + rng.standard_normal(len(X))
+    assert_allclose(clone(rule).fit(X, y).coef_[:count], [100, -120, 90][:count], rtol=0.06)
+
+
+@rules
+@pytest.mark.parametrize(("n", "p", "count"), [(100, 400, 20), (60, 70, 25)])
+def test_a_noiseless_signal_of_many_features_is_recovered(rng, rule, n, p, count):
+    X, beta = rng.standard_normal((n, p)), np.r_[rng.choice([-1, 1], count), np.zeros(p - count)]
+    assert_allclose(clone(rule).fit(X, X @ beta).coef_, beta, atol=1e-9)
+
+
+def test_the_search_for_the_noise_level_ends_well_past_its_best_model(monkeypatch):
+    X, y = regression(150, 400)
+    expected = DantzigSelector().fit(X, y).r_
+    assert DantzigSelector(max_features=30).fit(X, y).r_ == pytest.approx(expected)
+    monkeypatch.setattr(_noise, "LOOK_AHEAD", 30)
+    assert DantzigSelector().fit(X, y).r_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [DantzigSelector(), *(DantzigSelectorIC(refit=refit) for refit in (None, "gauss"))],
+    ids=str,
+)
+@pytest.mark.parametrize("shape", [None, (30, 26), (30, 30), (40, 300), (150, 15)])
+def test_pure_noise_gives_almost_nothing(rng, rule, shape):
+    X = screening_design() if shape is None else rng.standard_normal(shape)
+    assert np.mean([picks(rule, X, y) for y in rng.standard_normal((60, len(X)))]) < 0.75
+
+
+@pytest.mark.parametrize("criterion", ["aic", "aicc", "bic"])
+@pytest.mark.parametrize("refit", [None, "gauss"])
+def test_the_criteria_have_no_cliff_near_n_equal_p(criterion, refit):
+    for n in range(38, 50):
+        X, y = regression(n + 500, 40, seed=n, noise=1.5)
+        model = DantzigSelectorIC(criterion, refit=refit).fit(X[:n], y[:n])
+        best = 1 - 1.5**2 / y.var()
+        assert model.score(X[n:], y[n:]) > best / 2
+
+
+@pytest.mark.parametrize("name", ["colon", "eyedata", "gasoline", "meatspec", "riboflavin"])
+def test_real_data_is_predicted_nearly_as_well_as_by_cross_validation(real, name):
+    X, y = (real(name)[key] for key in "Xy")
+    folds = KFold(5, shuffle=True, random_state=1)
+    validated, aicc, bic, auto = (
+        1 - np.mean((y - cross_val_predict(model, X, y, cv=folds)) ** 2) / y.var()
+        for model in (
+            DantzigSelectorCV(),
+            *map(DantzigSelectorIC, ("aicc", "bic")),
+            DantzigSelector(),
+        )
+    )
+    assert aicc > validated - 0.15 and bic > validated - 0.2 and auto > validated - 0.3
+
+
+@pytest.mark.parametrize("variant", ["normalized", "standard", "raw"])
+@pytest.mark.parametrize("sigma", [None, 0.5])
+def test_the_scale_of_penalty_factors_changes_no_model(rng, variant, sigma):
+    X, y = regression(40, 30)
+    factor = np.r_[rng.uniform(0.5, 2, 28), 0, np.inf]
+    small, large = (
+        DantzigSelector(variant=variant, sigma=sigma, penalty_factor=scale * factor).fit(X, y).coef_
+        for scale in (1e-6, 1e4)
+    )
+    assert_allclose(small, large, atol=1e-9)
+    assert small[:3].all()
+
+
+def with_derived_columns(kind, seed):
+    rng = np.random.default_rng(seed)
+    A = 20 + rng.standard_normal((rng.choice([30, 120]), 4))
+    y = A.sum(axis=1) + rng.standard_normal(len(A))
+    if kind == "timestamps":
+        start, duration = 1.7e9 + 2e4 * A[:, 0], 2e4 * A[:, 1]
+        return np.c_[start, duration, start + duration, A[:, 2:]], y
+    X = np.c_[A, A @ rng.uniform(0.5, 1, (4, 3))]
+    return X.astype(np.float32) if kind == "float32" else X.round(4), y
+
+
+@pytest.mark.parametrize("kind", ["timestamps", "float32", "decimals"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        DantzigSelector(refit="gauss"),
+        DantzigSelectorCV(),
+        DantzigSelectorCV(ONE_SPLIT, refit="gauss"),
+        DantzigSelectorIC("aic", variant="raw"),
+        DantzigSelectorIC("aicc", refit="gauss"),
+    ],
+    ids=["auto", "cv", "one split", "aic", "aicc"],
+)
+def test_the_rounding_of_derived_columns_is_not_fitted(model, kind):
+    for seed in range(20):
+        X, y = with_derived_columns(kind, seed)
+        assert abs(clone(model).fit(X, y).coef_ * X.std(axis=0)).max() < 10 * y.std()
+
+
+@pytest.mark.parametrize("model", [DantzigSelectorCV(), DantzigSelectorIC()], ids=str)
+def test_a_signal_in_a_tiny_difference_is_fitted(rng, model):
+    start, duration = rng.uniform(0, 3e7, 80), rng.uniform(0, 100, 80)
+    X, y = np.c_[start, start + duration], duration + 10 * rng.standard_normal(80)
+    assert_allclose(clone(model).fit(X, y).coef_, [-1, 1], atol=0.15)
+
+
+@pytest.mark.parametrize(("p", "correlation"), [(70, 0.995), (100, 0.99), (125, 0.95)])
+@pytest.mark.parametrize("refit", [None, "gauss"])
+def test_cross_validation_finds_a_minimum_behind_a_rise(p, correlation, refit):
+    for seed in range(3):
+        rng, gap = np.random.default_rng(seed), (1 - correlation**2) ** 0.5
+        X = rng.standard_normal((120, p))
+        X[:, 1] = correlation * X[:, 0] + gap * X[:, 1]
+        y = (X[:, 0] - X[:, 1]) / gap + 0.1 * rng.standard_normal(120)
+        early, whole = (
+            DantzigSelectorCV(stop_early=s, refit=refit).fit(X, y) for s in (True, False)
+        )
+        assert early.cv_error(early.r_) == pytest.approx(whole.cv_error(whole.r_))
+        assert early.cv_error(early.r_)[0] < 0.5 * y.var()
+
+
+# Weights
+
+
+@pytest.mark.parametrize(
+    "model", [DantzigSelector(), DantzigSelector(sigma=1), DantzigSelectorIC(), DantzigSelectorCV()]
+)
+def test_the_scale_of_relative_weights_changes_no_model(rng, model):
+    X, y = regression(60, 30, noise=1)
+    weights = rng.integers(100, 500, 60)
+    expected = clone(model).set_params(weight_kind="relative").fit(X, y, weights).coef_
+    for scale in (1e-30, 1 / weights.sum(), 1000 / 7):
+        assert_allclose(clone(model).fit(X, y, scale * weights).coef_, expected, atol=1e-9)
+    even = clone(model).fit(X, y, np.full(60, 0.01)).coef_
+    assert_allclose(even, clone(model).fit(X, y).coef_, atol=1e-9)
+
+
+@rules
+def test_large_whole_weights_are_ambiguous_until_named(rng, rule):
+    X, y = regression(30, 8, noise=5)
+    weights = rng.integers(5, 30, 30)
+    with pytest.raises(ValueError, match="weight_kind"):
+        clone(rule).fit(X, y, weights)
+    counted = clone(rule).set_params(weight_kind="counts")
+    repeated = clone(rule).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_allclose(counted.fit(X, y, weights).coef_, repeated.coef_, atol=1e-9)
+    with pytest.raises(ValueError, match="sums to 1"):
+        counted.fit(X, y, weights / weights.sum())
+    assert DantzigSelector(2.0).fit(X, y, weights).r_ == 2
+    assert DantzigSelectorCV().fit(X, y, weights).coef_.any()
+
+
+@pytest.mark.parametrize(
+    ("model", "most"), [(DantzigSelector(), 1), (DantzigSelectorIC(), 1), (DantzigSelectorCV(), 6)]
+)
+@pytest.mark.parametrize("weights", [0.8 ** np.arange(150), np.r_[np.ones(10), np.full(140, 1e-3)]])
+def test_very_uneven_weights_let_no_noise_in(rng, model, most, weights):
+    data = rng.standard_normal((20, 150, 41))
+    assert np.mean([picks(model, A[:, 1:], A[:, 0], weights) for A in data]) < most
