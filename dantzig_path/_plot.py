@@ -203,8 +203,9 @@ def plot_comparison(
             title = f"{title}: leaves {first_title} at r = {parting:.4g}"
         handles += ax.plot([], [], color="0.2", linestyle=style)
         titles.append(title)
-    for text in ax.legend(handles, titles, fontsize=9).get_texts():
-        text.set(parse_math=False, usetex=False)
+    legend = ax.legend(handles, ["path"] * len(handles), fontsize=9)  # it may skip "_name"
+    for text, title in zip(legend.get_texts(), titles, strict=True):
+        text.set(text=title, parse_math=False, usetex=False)
     _coefficient_axis(ax, standardize)
     _r_axis(ax, log)
     _label_ends(ax, ends)

@@ -20,6 +20,7 @@ from dantzig_path import (
 )
 
 X, y = regression(3000, 8)
+pytestmark = pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
 schedulers = pytest.mark.parametrize(
     "config", [{}, {"scheduler": "threads", "dataframe.shuffle.method": "disk"}]
 )
@@ -73,7 +74,7 @@ def test_a_frame_keeps_its_names_and_may_have_empty_partitions():
 
 
 def test_a_missing_value_is_located():
-    table = pd.DataFrame(X, columns=list("abcdefgh"))
+    table = pd.DataFrame(X.copy(), columns=list("abcdefgh"))
     table.loc[2500, "c"] = np.nan
     with pytest.raises(ValueError, match="row 2500, column 'c'"):
         dantzig_path(dd.from_pandas(table, npartitions=4), y)

@@ -1,5 +1,6 @@
 """`Path.save` treats a name as open(name, "wb") does."""
 
+import gc
 import io
 import os
 import stat
@@ -85,6 +86,7 @@ def test_a_writable_file_in_a_read_only_folder(folder):
     assert_holds_the_path(file)
 
 
+@pytest.mark.filterwarnings("ignore:Exception ignored in.*ZipFile")  # NumPy 1 leaves it open
 @pytest.mark.parametrize("links", [0, 1, 2])
 def test_a_full_disk_leaves_what_was_there(folder, links):
     file = folder / "file"
@@ -101,3 +103,5 @@ def test_a_full_disk_leaves_what_was_there(folder, links):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert found.value.filename == str(file)
     assert [entry.read_bytes() for entry in folder.iterdir()] == [b"old"] * links
+    del found
+    gc.collect()

@@ -107,14 +107,14 @@ def routing():
 def test_groups_and_weights_are_routed(rng, routing, cv):
     weights, outer = rng.uniform(1, 2, 42), GroupKFold(2)
     model = DantzigSelectorCV(cv).set_fit_request(sample_weight=True)
-    pipeline = make_pipeline(model.set_score_request(sample_weight=True))
+    model.set_score_request(sample_weight=True)
     params = {"groups": GROUPS, "sample_weight": weights}
-    fitted = cross_validate(pipeline, X, y, cv=outer, params=params, return_estimator=True)
+    fitted = cross_validate(model, X, y, cv=outer, params=params, return_estimator=True)
     rows, _ = next(outer.split(X, y, GROUPS))
     with sklearn.config_context(enable_metadata_routing=False):
         groups = None if isinstance(cv, KFold) else GROUPS[rows]
         expected = DantzigSelectorCV(cv).fit(X[rows], y[rows], weights[rows], groups)
-    assert_allclose(fitted["estimator"][0][-1].cv_error(R), expected.cv_error(R))
+    assert_allclose(fitted["estimator"][0].cv_error(R), expected.cv_error(R))
 
 
 def test_a_splitter_gets_metadata_under_its_own_name(routing):
