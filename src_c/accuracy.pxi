@@ -270,7 +270,8 @@ cdef class Guard:
         copy(self.own.value, count, self.saved_value)
         self.polish(2 if thorough else 1)
         left = self.misfit(self.side.point)
-        if not (left <= max(worst, 0 if self.side.sharp else 0.05) and self.feasible(min(worst, 0.5))):
+        if not (left <= max(worst, 0 if self.side.sharp else 0.05)
+                and self.feasible(min(worst, 0.5))):
             copy(self.saved_value, count, self.own.value)
             copy(plain(self.saved_point), length, plain(self.side.point))
             self.side.weigh()

@@ -17,8 +17,8 @@ STATUS_NAMES = (
 
 cdef double SINGULAR = 8 * DBL_EPSILON  # a relative pivot that rounding in G alone could explain
 cdef double SPENT = 1e-11  # a share of the scale of r that is not worth another segment
-# The certificate allows for rounding of 100 eps times the size of y and the coefficients, up to 1e-3
-# of the least bound at r_max. The path keeps a tenth below that.
+# The certificate allows for rounding of 100 eps times the size of y and the coefficients, up to
+# 1e-3 of the least bound at r_max. The path keeps a tenth below that.
 cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_ALLOWANCE = 9e-4
 cdef double COARSEST_ROUNDING = 1e-2  # of a unit G: multipliers that it shrinks less are not null
 cdef double AMPLIFICATION = 30  # of the rounding in G, by solving with the basis
