@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, TypeAlias
 
-Name: TypeAlias = str | os.PathLike[str]
+Name: TypeAlias = str | bytes | os.PathLike[str]
 Writer: TypeAlias = Callable[[BinaryIO], None]
 
 
@@ -21,7 +21,7 @@ def write_whole(name: Name, write: Writer) -> None:
             if not stat.S_ISREG(status.st_mode):  # a pipe or a device
                 stream.write(_content(write))
                 return
-        target = os.path.realpath(name)
+        target = os.fsdecode(os.path.realpath(name))
         if not existed:
             os.remove(target)
         if status.st_nlink != 1 or not _replace(target, status, write):

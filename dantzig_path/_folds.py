@@ -1,6 +1,6 @@
 """From the `cv` that a user gives to the rows of each fold."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 
-from ._frames import as_frame
 from ._inputs import is_dask
 from ._sample import Sample
 from ._types import Data, Ints
@@ -43,20 +42,19 @@ def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
         return (GroupKFold if grouped else KFold)(cv, shuffle=True, random_state=random_state)
     if (labels := _fold_labels(cv)) is None:
         return check_cv(cv)
-    if labels.shape != (n,) or (labels != labels).any():
+    if labels.shape not in ((n,), (n, 1)) or (labels != labels).any():
         raise ValueError(f"cv must give a fold, and no missing value, for each of the {n} rows")
-    folds = np.unique(labels, return_inverse=True)[1]
+    folds = np.unique(labels := labels.ravel(), return_inverse=True)[1]
     return PredefinedSplit(np.where(labels == -1, -1, folds))
 
 
 def _fold_labels(cv: Any) -> NDArray[Any] | None:
-    if as_frame(cv, "cv") is not None or (isinstance(cv, np.ndarray) and cv.ndim == 1):
-        labels = np.asarray(cv)
-    elif isinstance(cv, Sequence) and not isinstance(cv, str) and cv and np.isscalar(cv[0]):
-        labels = np.array(cv)
-    else:
-        return None
-    return labels if len(labels) == 0 or np.isscalar(labels.flat[0]) else None
+    """cv as an array, unless it is a splitter or holds pairs of training and test rows."""
+    if isinstance(cv, list | tuple | range):
+        return np.array(cv) if cv and not isinstance(cv[0], list | tuple | np.ndarray) else None
+    if hasattr(cv, "__array__") and np.ndim((labels := np.asarray(cv)).flat[0]) == 0:
+        return labels if labels.ndim < 3 else None
+    return None
 
 
 def read_splits(cv: Any, pairs: Iterable[tuple[Data, Data]], sample: Sample) -> list[Split]:

@@ -42,6 +42,8 @@ def as_frame(data: Data, what: str) -> Data | None:
         return data.to_frame() if data.ndim == 1 else data
     import narwhals.stable.v2 as nw
 
+    if is_instance(data, "pyarrow", "RecordBatch"):
+        return nw.from_arrow(data, backend="pyarrow")
     wrapped = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError(
@@ -81,7 +83,7 @@ def frame_values(frame: Data, what: str) -> Data:
             return frame.to_numpy(np.float64, na_value=np.nan)
         table = nw.from_native(frame.set_axis(range(frame.shape[1]), axis=1))
     elif len(dtypes := set(table.schema.values())) == 1 and all(
-        dtype.is_integer() or dtype.is_float() for dtype in dtypes
+        dtype.is_float() or (dtype.is_integer() and dtype != nw.Int128) for dtype in dtypes
     ):
         return table.to_numpy()
 
@@ -103,7 +105,7 @@ def _column_values(column: Any, name: str, what: str) -> NDArray[Any]:
 
     if not (column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Object, nw.Unknown)):
         refuse(f"has type {column.dtype}")
-    values = column.to_numpy()
+    values = (column.cast(nw.Float64) if column.dtype == nw.Int128 else column).to_numpy()
     for item in () if values.dtype.kind in "biuf" else values:
         if not is_real(item):
             refuse(f"holds {item!r:.60}")

@@ -5,12 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from ._frames import as_frame, column_names, is_dask_frame, is_pandas
+from ._frames import as_frame, column_names, is_dask_frame, is_instance, is_pandas
 from ._types import Data, Names
 
 
 def require_same_rows(**inputs: Data) -> None:
     """Rows go by position, which is surely a mistake if their labels say otherwise."""
+    _require_one_shuffle(inputs)
     indexes = [(what, data.index) for what, data in inputs.items() if is_pandas(data)]
     for (first, a), (second, b) in combinations(indexes, 2):
         if len(a) != len(b) or a.equals(b):
@@ -24,9 +25,31 @@ def require_same_rows(**inputs: Data) -> None:
             )
 
 
+def _shuffles(data: Data) -> set[str]:
+    """The names of the Dask tasks behind it whose rows may come in another order each time."""
+    if not (is_dask_frame(data) or is_instance(data, "dask.array", "Array")):
+        return set()
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in data.__dask_graph__()}
+    return {name for name in names if "shuffle" in name or "hash-join" in name}
+
+
+def _require_one_shuffle(inputs: dict[str, Data]) -> None:
+    """Dask gives each array that it makes from a merged frame a merge of its own."""
+    if not any(is_instance(data, "dask.array", "Array") for data in inputs.values()):
+        return
+    shuffled = [(what, names) for what, data in inputs.items() if (names := _shuffles(data))]
+    for (first, a), (second, b) in combinations(shuffled, 2):
+        if a != b:
+            raise ValueError(
+                f"{first} and {second} each come from a Dask merge or shuffle of their own, so "
+                "their rows need not be in the same order. Pass columns of one Dask frame, not "
+                "arrays made from them, or persist that frame first."
+            )
+
+
 def in_fixed_order(*inputs: Data) -> list[Data]:
-    """Persist the Dask frames among the inputs together, so that row numbers keep their meaning."""
-    lazy = {i: data for i, data in enumerate(inputs) if is_dask_frame(data)}
+    """Persist Dask frames and shuffled arrays together, so that row numbers keep their meaning."""
+    lazy = {i: data for i, data in enumerate(inputs) if _shuffles(data) or is_dask_frame(data)}
     if lazy:
         from dask.base import persist
 

@@ -11,11 +11,11 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._files import Writer, write_whole
+from ._files import Name, Writer, write_whole
 from ._options import VARIANTS
 from ._record import Record, Status
 
-File: TypeAlias = str | os.PathLike[str] | BinaryIO
+File: TypeAlias = Name | BinaryIO
 
 FORMAT = "dantzig_path"
 VERSION = 1
@@ -31,14 +31,14 @@ def write_record(record: Record, file: File) -> None:
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays["format_version"] = np.asarray(VERSION)
     write: Writer = partial(np.savez, **arrays)  # type: ignore[arg-type]
-    if isinstance(file, str | os.PathLike):
+    if isinstance(file, str | bytes | os.PathLike):
         write_whole(file, write)
     else:
         write(file)
 
 
 def read_record(file: File) -> Record:
-    if isinstance(file, str | os.PathLike):
+    if isinstance(file, str | bytes | os.PathLike):
         with open(file, "rb") as stream:
             return read_record(stream)
     name = getattr(file, "name", "The file")

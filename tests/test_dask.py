@@ -142,3 +142,14 @@ def test_a_merged_frame_stays_paired_in_cross_validation(config):
             for t in merged(150)
         )
     assert_allclose(lazy.cv_error([1, 10]), local.cv_error([1, 10]))
+
+
+@schedulers
+def test_arrays_made_from_a_merged_frame_are_refused_unless_it_is_persisted(config):
+    with dask.config.set(config):
+        table, frame = merged(600)
+        with pytest.raises(ValueError, match="shuffle of their own"):
+            dantzig_path(frame[["a", "b"]].values, frame["y"].values)
+        frame = frame.persist()
+        path = dantzig_path(frame[["a", "b"]].values, frame["y"].values)
+    assert_same_path(path, dantzig_path(table[["a", "b"]], table["y"]))

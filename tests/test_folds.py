@@ -38,7 +38,17 @@ def test_a_number_of_folds_shuffles_and_keeps_groups_together():
 
 
 @pytest.mark.parametrize(
-    "form", [np.asarray, list, pd.Series, lambda a: a + 1.0, lambda a: np.array(list("abcd"))[a]]
+    "form",
+    [
+        np.asarray,
+        list,
+        pd.Series,
+        pd.Index,
+        pd.Categorical,
+        pd.DataFrame,
+        lambda a: a + 1.0,
+        lambda a: np.array(list("abcd"))[a],
+    ],
 )
 def test_a_vector_of_fold_labels(rng, form):
     labels = rng.integers(4, size=42)

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -102,8 +103,9 @@ def test_arrow_tables_are_matched_by_name_and_other_tables_must_keep_their_order
     path = dantzig_path(table, y)
     assert_allclose(path.predict(table.select([3, 2, 1, 0]), 0), path.predict(X, 0))
     assert DantzigSelector().fit(table, y).path_.feature_names == NAMES
+    assert dantzig_path(table.to_batches()[0], y).feature_names == NAMES
     with pytest.raises(ValueError, match="not those of the fit"):
-        path.predict(table.select([3, 2, 1, 0]).to_batches()[0], 0)
+        path.predict(SimpleNamespace(columns=NAMES[::-1]), 0)
 
 
 @pytest.mark.parametrize(
