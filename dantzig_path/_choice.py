@@ -23,12 +23,12 @@ def choose(model: Model, r: Floats, scores: Floats, deviances: Floats, n: float)
     A model may be far larger than y, or have over n features, only if it is clearly better than
     every smaller one.
     """
-    scores = scores.copy()
+    scores, y_norm = scores.copy(), model.spreads[-1]
     while True:
         best = first_least(scores)
         rivals = [int((deviances <= deviances[best] + gain).argmax()) for gain in GAINS]
         norms, sizes = model.extents(r[[*rivals, best]])
-        most_norm = max(MODEST * model.y_norm, (GROWTHS * norms[:-1].clip(model.y_norm)).min())
+        most_norm = max(MODEST * y_norm, (GROWTHS * norms[:-1].clip(y_norm)).min())
         most_size = max(n, sizes[1])
         if norms[-1] <= most_norm and sizes[-1] <= most_size:
             return best

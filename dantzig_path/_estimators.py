@@ -16,7 +16,7 @@ from ._folds import Split, make_splitter, read_splits
 from ._frames import is_dask_frame, is_pandas
 from ._labels import in_fixed_order, require_same_rows
 from ._model import Model, Refit
-from ._noise import noise_level, r_per_sigma
+from ._noise import universal_r
 from ._options import Options, require_choice, require_number
 from ._plot import plot_selection
 from ._progress import Progress
@@ -103,9 +103,7 @@ class DantzigSelector(PathRegressor):
             estimated = self.r == "auto" and self.sigma is None
             tracer = start_tracer(sample, self._options(r), self.penalty_factor, not estimated)
             if self.r == "auto":
-                n, unit = observations(sample, self.weight_kind)
-                sigma = noise_level(tracer, n) if self.sigma is None else self.sigma * unit**0.5
-                r = sigma * r_per_sigma(tracer)
+                r = universal_r(tracer, observations(sample, self.weight_kind), self.sigma)
             path = tracer.extend(r)
             if path.r[-1] > r and (tracer.cut_short or self.r != "auto"):
                 warn_if_inaccurate(path, stacklevel=2)
@@ -310,16 +308,16 @@ class DantzigSelectorIC(PathRegressor):
             require_number("multiplicity", weight := self.multiplicity)
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
-            n = observations(sample, self.weight_kind).n
+            size = observations(sample, self.weight_kind)
             tracer = start_tracer(sample, options, self.penalty_factor)
             path = tracer.extend()
             if tracer.cut_short:
                 warn_if_inaccurate(path, stacklevel=2)
             model = Model(path, sample, finish)
-            fits = candidate_fits(path, model, n)
-            scores, deviances = score(fits, self.criterion, weight, int(tracer.penalised().sum()))
+            fits = candidate_fits(path, model, size, int(tracer.penalised().sum()))
+            scores, deviances = score(fits, self.criterion, weight)
             self.criterion_r_, self.criterion_ = fits.r, scores
-            self._keep(path, model, fits.r[choose(model, fits.r, scores, deviances, n)])
+            self._keep(path, model, fits.r[choose(model, fits.r, scores, deviances, size.n)])
         return self
 
     def plot(self, ax: "Axes | None" = None, *, log: bool = False) -> "Axes":

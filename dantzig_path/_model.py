@@ -1,6 +1,7 @@
 """The model that an estimator returns at each r: the path itself, truncated, or refitted."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,7 +34,6 @@ class Model:
 
     def __init__(self, path: Path, sample: Sample, finish: Finish) -> None:
         self._record, self.sample, self.finish = path._record, sample, finish
-        self.y_norm = self._record.total_squares**0.5
         self._shift = np.append(self._record.means, self._record.y_mean)
         if finish.refit == "gauss":
             self._least_squares = SubsetFits(self.compress(sample, path.fit_intercept))
@@ -51,10 +51,22 @@ class Model:
         batches = np.array_split(r, len(r) // BATCH + 1)
         return np.concatenate([(self._selected(batch) != 0).sum(axis=1) for batch in batches])
 
+    @cached_property
+    def spreads(self) -> Floats:
+        """The centred norms of the columns and of y, leaving out what is fitted at every r."""
+        record = self._record
+        spreads = np.append(record.norms, record.rss[0] ** 0.5)
+        if not record.fit_intercept:
+            centred = np.linalg.norm(self.compress(self.sample, centre=True), axis=0)
+            spreads = np.minimum(spreads, centred)
+        if record.penalty_factor is not None:
+            spreads[:-1] *= record.penalty_factor[record.features] > 0
+        return spreads
+
     def extents(self, r: Floats) -> tuple[Floats, Floats]:
-        """At each r, the l1 norm of the coefficients times their column norms, and their number."""
+        """At each r, the l1 norm of the coefficients times their spreads, and their number."""
         batches = np.array_split(r, len(r) // BATCH + 1)
-        norms = np.concatenate([np.abs(self.coefs(b)) @ self._record.norms for b in batches])
+        norms = np.concatenate([np.abs(self.coefs(b)) @ self.spreads[:-1] for b in batches])
         return norms, self.sizes(r)
 
     def full(self, r: float) -> tuple[Floats, float]:

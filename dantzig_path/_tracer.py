@@ -93,11 +93,11 @@ class Tracer:
         """Whether the path ended for lack of accuracy, with more than rounding left to fit."""
         if not self._given_up or self._longest is None:
             return False
-        v = self._bounds().v
+        v = self.bounds().v
         left = self._longest.r[-1] * v.max(where=v < np.inf, initial=0)
         return bool(left > NEGLIGIBLE * self.problem.y_size)
 
-    def _bounds(self) -> Bounds:
+    def bounds(self) -> Bounds:
         options = self.options
         return variant_bounds(
             self.problem.norms, options.variant, self.penalty_factor, options.lasso
@@ -132,7 +132,7 @@ class Tracer:
     def _run(self, until: float) -> _core.Homotopy:
         options, fresh = self.options, self._core is None
         if self._core is None:
-            w, v, divisors, dual_units = without_twins(self.problem.design, self._bounds())
+            w, v, divisors, dual_units = without_twins(self.problem.design, self.bounds())
             self._core = _core.Homotopy(
                 self.problem.design,
                 w,

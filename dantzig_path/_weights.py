@@ -2,24 +2,55 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
+from ._inputs import is_dask, is_sparse
 from ._sample import Sample, fetch
 
 WeightKind: TypeAlias = Literal["auto", "counts", "relative"]
 LARGEST_MEAN_COUNT = 10
+FAR_ABOVE = 20  # times p
 
 
 class Observations(NamedTuple):
     n: float
     unit: float  # the weight of one of them
+    distinct: float  # at most n: how many parameters fit them exactly
 
 
 def observations(sample: Sample, kind: WeightKind, needed: bool = True) -> Observations:
+    n, unit = _count(sample, kind, needed)
+    return Observations(n, unit, min(n, _distinct_rows(sample)) if needed else n)
+
+
+def _distinct_rows(sample: Sample) -> float:
+    """Their number, or inf if it is far above p or rows with one x differ in y.
+
+    Copies of a row, by a count or in the data, do not make it harder to fit the noise.
+    """
+    if is_dask(sample.X):
+        return np.inf
+    n, p = sample.X.shape
+    rows = np.arange(n) if sample.weights is None else np.flatnonzero(sample.weights)
+    for some in (rows[: 2 * FAR_ABOVE * p], rows):
+        if (count := len(np.unique(sample.y[some]))) < min(len(some), FAR_ABOVE * p):
+            X, probe = sample.X[some], np.random.default_rng(0).uniform(1, 2, p)
+            probe /= np.ravel(abs(X).sum(axis=0)) + 1e-300
+            keys = X @ probe if is_sparse(X) else np.einsum("ij,j->i", X, probe)
+            if (count := len(np.unique(keys + 1j * sample.y[some]))) > len(np.unique(keys)):
+                return np.inf
+        if count >= FAR_ABOVE * p:
+            return np.inf
+    return count
+
+
+def _count(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
     """Counts stand for their sum, and relative weights for Kish's (sum w)^2 / sum w^2.
 
     If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
     """
     if (weights := sample.weights) is None:
-        return Observations(len(sample.y), 1)
+        return len(sample.y), 1
     total = weights.sum()
     summary = total, ((weights / total) ** 2).sum(), (weights > 0).sum(), (weights % 1 == 0).all()
     total, concentration, rows, whole = map(float, fetch(*summary))
@@ -37,5 +68,5 @@ def observations(sample: Sample, kind: WeightKind, needed: bool = True) -> Obser
                 f'sample_weight sums to {total:g}, which weight_kind="counts" takes for the '
                 "number of observations"
             )
-        return Observations(total, 1)
-    return Observations(1 / concentration, total * concentration)
+        return total, 1
+    return 1 / concentration, total * concentration

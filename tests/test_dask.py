@@ -110,7 +110,7 @@ def test_folds_and_right_hand_sides_run_on_the_cluster():
         assert_array_equal(path.coefs.toarray(), local.coefs.toarray())
 
 
-def merged(rows):
+def merged(rows, always=True):
     """One frame whose rows come in another order at every computation, as a merge's may."""
     table = pd.DataFrame(X[:rows], columns=list("abcdefgh"))
     table = table.assign(y=y[:rows], w=np.arange(rows) % 3, group=np.arange(rows) // 50)
@@ -119,7 +119,7 @@ def merged(rows):
         for c in (table.columns[:8], table.columns[8:])
     )
     frame = left.merge(right, on="index").drop(columns="index")
-    return table, frame.map_partitions(lambda part: part.sample(frac=1))
+    return table, frame.map_partitions(lambda part: part.sample(frac=1)) if always else frame
 
 
 @schedulers
@@ -147,7 +147,7 @@ def test_a_merged_frame_stays_paired_in_cross_validation(config):
 @schedulers
 def test_arrays_made_from_a_merged_frame_are_refused_unless_it_is_persisted(config):
     with dask.config.set(config):
-        table, frame = merged(600)
+        table, frame = merged(600, always=False)
         with pytest.raises(ValueError, match="shuffle of their own"):
             dantzig_path(frame[["a", "b"]].values, frame["y"].values)
         frame = frame.persist()

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
 from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
-from truth import regression
+from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, _noise
 
@@ -40,6 +40,64 @@ def test_huge_effects_in_small_designs_are_found(rng, rule, X, count):
 def test_a_noiseless_signal_of_many_features_is_recovered(rng, rule, n, p, count):
     X, beta = rng.standard_normal((n, p)), np.r_[rng.choice([-1, 1], count), np.zeros(p - count)]
     assert_allclose(clone(rule).fit(X, X @ beta).coef_, beta, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "rule", [DantzigSelector(), *map(DantzigSelectorIC, ("bic", "aic"))], ids=str
+)
+@pytest.mark.parametrize(("n", "p", "noise"), [(12, 8, 1), (20, 17, 1), (10, 8, 0), (3, 1, 0)])
+def test_huge_effects_of_nearly_all_columns_are_found(rng, rule, n, p, noise):
+    for X in rng.standard_normal((10, n, p)):
+        y = 1000 * X.sum(axis=1) + noise * rng.standard_normal(n)
+        assert clone(rule).fit(X, y).score(X, y) > 0.999
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty_factor": np.repeat([1, 10], [9, 11])},
+        {"penalty_factor": np.repeat([1, 0.1], [15, 5])},
+        {"variant": "raw"},
+    ],
+)
+def test_uneven_bounds_let_no_noise_in(rng, options):
+    X = rng.standard_normal((100, 20)) * np.repeat([1, 10], [15, 5])
+    model = DantzigSelector(**options)
+    assert np.mean([picks(model, X, y) for y in rng.standard_normal((60, 100))]) < 0.75
+
+
+def test_adaptive_factors_keep_a_modest_effect_beside_a_huge_one(rng):
+    X = rng.standard_normal((100, 20))
+    y = 100 * X[:, 0] + X[:, 1] + rng.standard_normal(100)
+    coef = DantzigSelector(penalty_factor=1 / abs(least_squares(X, y)[:-1])).fit(X, y).coef_
+    assert_allclose(coef, np.r_[100, 1, np.zeros(18)], atol=0.3)
+
+
+@rules
+def test_copies_of_rows_do_not_make_an_exact_fit_to_noise_look_good(rng, rule):
+    X, y = rng.standard_normal((60, 150)), rng.integers(0, 9, 60) * 1.0
+    counts = np.r_[10, np.ones(59, int)]
+    weighted = clone(rule).fit(X, y, counts).coef_
+    assert np.count_nonzero(weighted) < 10
+    assert_allclose(
+        clone(rule).fit(X.repeat(counts, 0), y.repeat(counts)).coef_, weighted, atol=1e-9
+    )
+
+
+@rules
+def test_replicates_that_disagree_all_count(rng, rule):
+    X = rng.integers(0, 2, (2000, 3))
+    y = rng.random(2000) < 0.3 + X @ [0.1, 0.1, 0.1]
+    assert picks(rule, X, y) == 3
+
+
+@pytest.mark.parametrize("factor", [None, np.r_[np.ones(7), 0]])
+def test_a_large_mean_does_not_hide_a_fit_to_rounding(factor):
+    for seed in range(30):
+        A, y = regression(100, 6, seed)
+        X = np.c_[A, A.sum(axis=1), np.ones(100)].round(4)
+        model = DantzigSelectorCV(fit_intercept=False, penalty_factor=factor).fit(X, y + 1e6)
+        assert abs(model.coef_ * X.std(axis=0)).max() < 10 * y.std()
 
 
 def test_the_search_for_the_noise_level_ends_well_past_its_best_model(monkeypatch):

@@ -114,7 +114,7 @@ def test_a_given_r_is_followed_no_further():
     assert DantzigSelector(1e6).fit(X, y).r_ == 1e6
 
 
-@pytest.mark.parametrize("variant", ["normalized", "standard", "raw"])
+@pytest.mark.parametrize("variant", ["normalized", "standard"])
 @pytest.mark.parametrize(("n", "p", "noise"), [(40, 60, 0.5), (90, 9, 3), (30, 1, 1), (20, 9, 99)])
 def test_auto_takes_the_noise_from_the_lasso_of_least_aicc(variant, n, p, noise):
     X, y = regression(n, p, noise=noise)
@@ -124,9 +124,8 @@ def test_auto_takes_the_noise_from_the_lasso_of_least_aicc(variant, n, p, noise)
     rss, k = rss[k < n - 3], k[k < n - 3]
     aicc = n * np.log(rss) + 2 * (k + 2) * n / (n - k - 3)
     sigma = np.sqrt(rss / (n - k - 1))[aicc.argmin() if aicc.min() < aicc[0] - 6 else 0]
-    unit = (n * X.var(axis=0).mean()) ** 0.5 if variant == "raw" else 1
     model = DantzigSelector(variant=variant).fit(X, y)
-    assert model.r_ == pytest.approx(sigma * unit * (2 * np.log(max(p, 2))) ** 0.5)
+    assert model.r_ == pytest.approx(sigma * (2 * np.log(max(p, 2))) ** 0.5)
     assert model.path_.r[-1] == min(model.r_, model.path_.r[0])
 
 
