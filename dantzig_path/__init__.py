@@ -11,19 +11,19 @@ if find_spec("dantzig_path._core") is None:
         "in another directory to use an installed copy."
     )
 
-from ._certify import Certificate
-from ._extras import import_extra
-from ._path import Event, Path, load_path
-from ._plot import plot_comparison
-from ._record import Status
-from ._solve import dantzig_path, dantzig_path_gram, lasso_path
-from ._table import Table
-from ._tracer import AccuracyWarning
+from ._result.certify import Certificate
+from ._result.path import Event, Path, load_path
+from ._result.plot import plot_comparison
+from ._result.record import Status
+from ._result.table import Table
+from ._runtime.extras import import_extra
+from ._solver.driver import AccuracyWarning
+from ._solver.functions import dantzig_path, dantzig_path_gram, lasso_path
 
 if TYPE_CHECKING:
-    from ._estimators import DantzigSelector as DantzigSelector
-    from ._estimators import DantzigSelectorCV as DantzigSelectorCV
-    from ._estimators import DantzigSelectorIC as DantzigSelectorIC
+    from ._estimators.regression import DantzigSelector as DantzigSelector
+    from ._estimators.regression import DantzigSelectorCV as DantzigSelectorCV
+    from ._estimators.regression import DantzigSelectorIC as DantzigSelectorIC
 
 # These load on first use, and so stay out of `import *`.
 _ESTIMATORS = ("DantzigSelector", "DantzigSelectorCV", "DantzigSelectorIC")
@@ -47,7 +47,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name in _ESTIMATORS:
         import_extra("sklearn.base", "sklearn", name)
-        return getattr(import_module("._estimators", __name__), name)
+        return getattr(import_module("._estimators.regression", __name__), name)
     if name in _SUBMODULES:
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

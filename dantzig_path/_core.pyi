@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import Floats, Ints
+from ._typing import Floats, Ints
 
 ROW_PADDING: int
 

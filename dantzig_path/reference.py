@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linprog
 
-from ._options import VARIANTS, require_choice, require_number
-from ._types import Data, Floats, Variant
+from ._params import VARIANTS, require_choice, require_number
+from ._typing import Data, Floats, Variant
 
 __all__ = ["LinearProgram", "Solution", "solve", "solve_gram"]
 

@@ -10,7 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 from truth import ROOT
 
-from dantzig_path import _estimators, _solve, reference, theory
+from dantzig_path import reference, theory
+from dantzig_path._estimators import regression
+from dantzig_path._solver import functions
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,7 +58,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [_solve, _estimators, theory])
+@pytest.mark.parametrize("module", [functions, regression, theory])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

@@ -14,7 +14,9 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from truth import ROOT, regression, run_python
 
-from dantzig_path import DantzigSelectorCV, _progress, _tracer, dantzig_path, dantzig_path_gram
+from dantzig_path import DantzigSelectorCV, dantzig_path, dantzig_path_gram
+from dantzig_path._runtime import progress as _progress
+from dantzig_path._solver import driver
 
 
 def test_a_path_needs_no_optional_package():
@@ -79,7 +81,7 @@ def test_ctrl_c_stops_the_core(monkeypatch, interruptible):
         beats.append(r)
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(_tracer, "beat", interrupt)
+    monkeypatch.setattr(driver, "beat", interrupt)
     with pytest.raises(KeyboardInterrupt):
         dantzig_path(*regression(300, 2000))
     assert len(beats) == 1
@@ -101,7 +103,7 @@ def test_ctrl_c_stops_threaded_work(monkeypatch, interruptible, entry):
             cancelled.set()
             raise
 
-    monkeypatch.setattr(_tracer, "beat", interrupt)
+    monkeypatch.setattr(driver, "beat", interrupt)
     with pytest.raises(KeyboardInterrupt):
         if entry == "folds":
             DantzigSelectorCV(n_jobs=2, stop_early=False).fit(X, y)

@@ -1,0 +1,53 @@
+"""Applies linear models to new rows."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._typing import Data, Floats, Ints, Names
+from .labels import select_columns
+from .read import is_dask, is_sparse, read_matrix, require_finite
+from .sample import BLOCK_ENTRIES, dense_chunk
+
+
+class Linear(NamedTuple):
+    """(X[:, columns] - means) @ coefs + offset, with a column of coefs per model or just one."""
+
+    columns: Ints
+    means: Floats
+    coefs: Floats
+    offset: float
+
+
+def predict(model: Linear, X: Data, names: Names, n_features: int) -> Floats:
+    """A table's columns are matched to the names. A Dask collection gives a Dask array."""
+    X, given = read_matrix(select_columns(X, names, "X"), min_rows=0)
+    if X.shape[1] != n_features:
+        raise ValueError(f"X has {X.shape[1]} features, but the model has {n_features}")
+    if is_sparse(X):
+        return X[:, model.columns] @ model.coefs + (model.offset - model.means @ model.coefs)
+    if not is_dask(X):
+        return _predict_dense(model, given, X)
+    shape = model.coefs.shape[1:]
+    return X.rechunk({1: -1}).map_blocks(
+        partial(_predict_chunk, model, given),
+        chunks=(X.chunks[0], *shape),
+        drop_axis=() if shape else 1,
+        meta=np.empty((0, *shape)),
+    )
+
+
+def _predict_chunk(model: Linear, names: Names, X: Data, block_info: Any = None) -> Floats:
+    return _predict_dense(model, names, dense_chunk(X), block_info[0]["array-location"][0][0])
+
+
+def _predict_dense(model: Linear, names: Names, X: Data, first_row: int = 0) -> Floats:
+    out = np.empty((len(X), *model.coefs.shape[1:]))
+    height = max(BLOCK_ENTRIES // X.shape[1], 32)
+    for start in range(0, len(X), height):
+        rows = slice(start, start + height)
+        require_finite(X[rows], "X", names, first_row + start)
+        np.matmul(X[rows].take(model.columns, axis=1) - model.means, model.coefs, out=out[rows])
+        out[rows] += model.offset
+    return out

@@ -1,0 +1,129 @@
+"""Turns what users pass into arrays, or into an error that names the cause."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from .._typing import Data, Floats, Names
+from .frames import as_frame, column_names, frame_values, is_instance, is_real
+from .labels import select_features
+
+LARGEST_DIMENSION = 2**31 - 64  # the core indexes rows and columns with C ints
+
+
+def is_sparse(data: Data) -> bool:
+    return is_instance(data, "scipy.sparse", "sparray", "spmatrix")
+
+
+def is_dask(data: Data) -> bool:
+    return is_instance(data, "dask.array", "Array")
+
+
+def read_array(data: Data, what: str) -> tuple[Data, Names]:
+    """A real NumPy, SciPy sparse or Dask array, not copied if it is one, and a table's names."""
+    if type(data) is np.ndarray and data.dtype.kind == "f":
+        return data, None
+    names = None
+    if (frame := as_frame(data, what)) is not None:
+        data, names = frame_values(frame, what), column_names(frame)
+    if is_dask(data):
+        data = data[...].compute_chunk_sizes() if np.isnan(data.shape).any() else data
+    elif not is_sparse(data):
+        data = _read_local(data, what)
+    if data.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {what} must hold real numbers")
+    if data.dtype.kind not in "biuf":
+        raise TypeError(f"{what} must hold real numbers, not {data.dtype}")
+    return data, names
+
+
+def _read_local(data: Data, what: str) -> Data:
+    if is_instance(data, "numpy.ma", "MaskedArray"):
+        data = np.where(np.ma.getmaskarray(data), np.nan, data.data)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{what} is not a rectangular array: {error}") from None
+    if array.dtype.kind == "O":
+        for item in array.flat:
+            if not is_real(item):
+                raise TypeError(f"{what} must hold real numbers, but holds {item!r:.60}")
+        return array.astype(np.float64)
+    return array
+
+
+def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, Names]:
+    """Like read_array, for two dimensions. Sparse input comes back as a checked CSC copy."""
+    matrix, names = read_array(data, what)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"{what} must have two dimensions, but has shape {matrix.shape}. "
+            "Use reshape(-1, 1) for one feature or reshape(1, -1) for one row."
+        )
+    if matrix.shape[0] < min_rows or matrix.shape[1] == 0:
+        raise ValueError(f"{what} is empty: its shape is {matrix.shape}")
+    if max(matrix.shape[is_dask(matrix) :]) > LARGEST_DIMENSION:
+        raise ValueError(
+            f"{what} has shape {matrix.shape}, past the limit of {LARGEST_DIMENSION:,} "
+            "rows or columns"
+        )
+    if is_sparse(matrix):
+        from .sparse import checked_csc
+
+        matrix = checked_csc(matrix, what, names)
+    return matrix, names
+
+
+def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = False) -> Data:
+    """A float64 copy; with `lazy`, a Dask array stays one. May hold NaN."""
+    vector, _ = read_array(data, what)
+    if vector.shape not in ((length,), (length, 1)):
+        raise ValueError(
+            f"{what} must have one value for each of the {length} {unit}, "
+            f"but has shape {vector.shape}"
+        )
+    if lazy and is_dask(vector):
+        return vector.reshape(length).astype(np.float64)
+    vector = vector.toarray() if is_sparse(vector) else vector
+    return np.array(vector, np.float64).reshape(length)
+
+
+def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
+    if data is None:
+        return None
+    what = "penalty_factor"
+    factor = read_vector(select_features(data, names, what), count, what, "features")
+    valid = (factor == 0) | (factor == np.inf) | ((factor >= 1e-30) & (factor <= 1e30))
+    if not valid.all():
+        j = int(valid.argmin())
+        raise ValueError(
+            f"{what} must be 0, inf or between 1e-30 and 1e30, "
+            f"but is {factor[j]} for {describe_column(j, names)}"
+        )
+    return factor
+
+
+def describe_column(column: int, names: Names) -> str:
+    return f"column {column}" if names is None else f"column {names[column]!r}"
+
+
+def refuse_value(value: float, what: str, row: int, column: int | None, names: Names) -> NoReturn:
+    kind = "NaN (a missing value)" if np.isnan(value) else str(value)
+    place = "" if column is None else f", {describe_column(column, names)}"
+    raise ValueError(f"{what} contains {kind} at row {row}{place}")
+
+
+def require_finite(array: Data, what: str, names: Names = None, first_row: int = 0) -> None:
+    """Check a local vector or matrix whose first row has the given number."""
+    finite = np.isfinite(array)
+    if not finite.all():
+        row, *column = map(int, np.unravel_index(finite.argmin(), array.shape))
+        value = array[(row, *column)]
+        refuse_value(value, what, first_row + row, column[0] if column else None, names)
+
+
+def require_weights(weights: Floats, first_row: int = 0) -> None:
+    require_finite(weights, "sample_weight", first_row=first_row)
+    if weights.min(initial=0) < 0:
+        row = int(weights.argmin())
+        raise ValueError(f"sample_weight is negative at row {first_row + row}: {weights[row]}")

@@ -1,0 +1,72 @@
+"""How many observations a set of sample weights stands for."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .read import is_dask, is_sparse
+from .sample import Sample, fetch
+
+WeightKind: TypeAlias = Literal["auto", "counts", "relative"]
+LARGEST_MEAN_COUNT = 10
+FAR_ABOVE = 20  # times p
+
+
+class Observations(NamedTuple):
+    n: float
+    unit: float  # the weight of one of them
+    distinct: float  # at most n: how many parameters fit them exactly
+
+
+def observations(sample: Sample, kind: WeightKind, needed: bool = True) -> Observations:
+    n, unit = _count(sample, kind, needed)
+    return Observations(n, unit, min(n, _distinct_rows(sample)) if needed else n)
+
+
+def _distinct_rows(sample: Sample) -> float:
+    """Their number, or inf if it is far above p or rows with one x differ in y.
+
+    Copies of a row, by a count or in the data, do not make it harder to fit the noise.
+    """
+    if is_dask(sample.X):
+        return np.inf
+    n, p = sample.X.shape
+    rows = np.arange(n) if sample.weights is None else np.flatnonzero(sample.weights)
+    for some in (rows[: 2 * FAR_ABOVE * p], rows):
+        if (count := len(np.unique(sample.y[some]))) < min(len(some), FAR_ABOVE * p):
+            X, probe = sample.X[some], np.random.default_rng(0).uniform(1, 2, p)
+            probe /= np.ravel(abs(X).sum(axis=0)) + 1e-300
+            keys = X @ probe if is_sparse(X) else np.einsum("ij,j->i", X, probe)
+            if (count := len(np.unique(keys + 1j * sample.y[some]))) > len(np.unique(keys)):
+                return np.inf
+        if count >= FAR_ABOVE * p:
+            return np.inf
+    return count
+
+
+def _count(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
+    """Counts stand for their sum, and relative weights for Kish's (sum w)^2 / sum w^2.
+
+    If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
+    """
+    if (weights := sample.weights) is None:
+        return len(sample.y), 1
+    total = weights.sum()
+    summary = total, ((weights / total) ** 2).sum(), (weights > 0).sum(), (weights % 1 == 0).all()
+    total, concentration, rows, whole = map(float, fetch(*summary))
+    if kind == "auto" and whole and total > LARGEST_MEAN_COUNT * rows:
+        if needed:
+            raise ValueError(
+                f"sample_weight holds whole numbers with a mean of {total / rows:.4g}, which "
+                'leaves the number of observations open. Pass weight_kind="counts" if a weight '
+                'of k stands for k identical observations, or weight_kind="relative" if only '
+                "their ratios matter, as with survey weights."
+            )
+    elif kind == "counts" or (kind == "auto" and whole):
+        if total < 2 < rows:
+            raise ValueError(
+                f'sample_weight sums to {total:g}, which weight_kind="counts" takes for the '
+                "number of observations"
+            )
+        return total, 1
+    return 1 / concentration, total * concentration

@@ -1,0 +1,1 @@
+"""Chooses r, and speaks scikit-learn's protocol."""

@@ -1,0 +1,79 @@
+"""From the `cv` that a user gives to the rows of each fold."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
+
+from .._data.read import is_dask
+from .._data.sample import Sample
+from .._typing import Data, Ints
+
+
+class Split(NamedTuple):
+    test: Ints
+    train: Ints | None  # None for all other rows, which keeps leave-one-out's memory linear
+    train_share: float  # of the total weight
+    test_share: float
+
+    def training(self, sample: Sample) -> Sample:
+        rest = np.delete(np.arange(len(sample.y)), self.test)
+        return subsample(sample, rest if self.train is None else self.train)
+
+
+def subsample(sample: Sample, rows: Ints) -> Sample:
+    """Tall data is not copied: the other rows get weight zero."""
+    n, p = sample.X.shape
+    if is_dask(sample.X) or (isinstance(sample.X, np.ndarray) and n * p > 2**22 and n > 4 * p):
+        counts = np.bincount(rows, minlength=n).astype(np.float64)
+        return replace(
+            sample, weights=counts if sample.weights is None else counts * sample.weights
+        )
+    weights = None if sample.weights is None else sample.weights[rows]
+    return replace(sample, X=sample.X[rows], y=sample.y[rows], weights=weights)
+
+
+def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
+    if isinstance(cv, Integral):
+        return (GroupKFold if grouped else KFold)(cv, shuffle=True, random_state=random_state)
+    if (labels := _fold_labels(cv)) is None:
+        return check_cv(cv)
+    if labels.shape not in ((n,), (n, 1)) or (labels != labels).any():
+        raise ValueError(f"cv must give a fold, and no missing value, for each of the {n} rows")
+    folds = np.unique(labels := labels.ravel(), return_inverse=True)[1]
+    return PredefinedSplit(np.where(labels == -1, -1, folds))
+
+
+def _fold_labels(cv: Any) -> NDArray[Any] | None:
+    """cv as an array, unless it is a splitter or holds pairs of training and test rows."""
+    if isinstance(cv, list | tuple | range):
+        return np.array(cv) if cv and not isinstance(cv[0], list | tuple | np.ndarray) else None
+    if hasattr(cv, "__array__") and np.ndim((labels := np.asarray(cv)).flat[0]) == 0:
+        return labels if labels.ndim < 3 else None
+    return None
+
+
+def read_splits(cv: Any, pairs: Iterable[tuple[Data, Data]], sample: Sample) -> list[Split]:
+    """Splits with no weight on one side say nothing, and are left out."""
+    rows = np.arange(len(sample.y))
+    shares = np.ones(len(rows)) if sample.weights is None else np.asarray(sample.weights)
+    shares, splits, given = shares / shares.sum(), [], False
+    for train, test in pairs:
+        train, test, given = rows[train], rows[test], True
+        split = Split(test, train, shares[train].sum(), shares[test].sum())
+        if (np.bincount(np.r_[train, test], minlength=len(rows)) == 1).all():
+            split = split._replace(train=None)
+        if split.train_share > 0 and split.test_share > 0:
+            splits.append(split)
+    if not given and isinstance(cv, Iterator):
+        raise ValueError(
+            "cv is a generator of splits that is used up, as it is after one fit. "
+            "Pass the splitter itself, or a list of its splits."
+        )
+    if not splits:
+        raise ValueError("cv gives no split with weight in both its training and its test rows")
+    return splits

@@ -1,0 +1,154 @@
+"""The model that an estimator returns at each r: the path itself, truncated, or refitted."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._data.factor import row_factor
+from .._data.sample import Sample
+from .._result.path import Path
+from .._result.truncation import margins, second_stretch, truncate
+from .._runtime.progress import beat
+from .._typing import Floats
+from .curve import Curve
+from .least_squares import SubsetFits
+
+Refit: TypeAlias = Literal["truncated", "gauss"] | None
+BATCH = 256  # knots
+
+
+class Finish(NamedTuple):
+    refit: Refit
+    threshold: float
+
+    @property
+    def jumps(self) -> bool:
+        """Whether the model is discontinuous in r."""
+        return self.refit is not None
+
+
+class Model:
+    """Coefficients have a column per feature that the path uses, and a row per value of r."""
+
+    def __init__(self, path: Path, sample: Sample, finish: Finish) -> None:
+        self._record, self.sample, self.finish = path._record, sample, finish
+        self._shift = np.append(self._record.means, self._record.y_mean)
+        if finish.refit == "gauss":
+            self._least_squares = SubsetFits(self.compress(sample, path.fit_intercept))
+
+    def compress(self, sample: Sample, centre: bool = False) -> Floats:
+        """A few rows [X, y] that give every model the same squared error as the sample."""
+        return row_factor(sample, self._shift, centre, self._record.features)
+
+    def coefs(self, r: Floats) -> Floats:
+        coefs = self._selected(r)
+        return self._least_squares(coefs != 0) if self.finish.refit == "gauss" else coefs
+
+    def sizes(self, r: Floats) -> Floats:
+        """The number of selected features at each r."""
+        batches = np.array_split(r, len(r) // BATCH + 1)
+        return np.concatenate([(self._selected(batch) != 0).sum(axis=1) for batch in batches])
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The centred norms of the columns and of y, leaving out what is fitted at every r."""
+        record = self._record
+        spreads = np.append(record.norms, record.rss[0] ** 0.5)
+        if not record.fit_intercept:
+            centred = np.linalg.norm(self.compress(self.sample, centre=True), axis=0)
+            spreads = np.minimum(spreads, centred)
+        if record.penalty_factor is not None:
+            spreads[:-1] *= record.penalty_factor[record.features] > 0
+        return spreads
+
+    def extents(self, r: Floats) -> tuple[Floats, Floats]:
+        """At each r, the l1 norm of the coefficients times their spreads, and their number."""
+        batches = np.array_split(r, len(r) // BATCH + 1)
+        norms = np.concatenate([np.abs(self.coefs(b)) @ self.spreads[:-1] for b in batches])
+        return norms, self.sizes(r)
+
+    def full(self, r: float) -> tuple[Floats, float]:
+        """All p coefficients, and the intercept."""
+        record, (used,) = self._record, self.coefs(np.array([r]))
+        coef = np.zeros(record.n_features)
+        coef[record.features] = used
+        return coef, float(record.y_mean - record.means @ used)
+
+    def squared_errors(self, rows: Floats, r: Floats) -> Floats:
+        batches = np.array_split(r, len(r) // BATCH + 1)
+        return np.concatenate([_squares(_residuals(rows, self.coefs(b))) for b in batches])
+
+    def curve(self, rows: Floats, start: float = np.inf) -> Curve:
+        """The squared error on compressed rows, from `start` to the end of the path."""
+        knots = self._record.r
+        knots = np.append(min(start, knots[0]), knots[knots < min(start, knots[0])])
+        above = float(self.squared_errors(rows, knots[:1])[0])
+        none = np.zeros(0)
+        parts = [Curve(knots[:1], none, none, none, above)]
+        for first in range(0, len(knots) - 1, BATCH):
+            beat()
+            breaks = self.breaks(knots[first : first + BATCH + 1])
+            top, bottom = self._residuals_at_ends(rows, breaks)
+            parts.append(
+                Curve(breaks, _squares(top), _squares(bottom), _squares(top - bottom), above)
+            )
+        return Curve.join(parts)
+
+    def breaks(self, knots: Floats) -> Floats:
+        """Consecutive knots, with the values of r between them where a threshold is crossed."""
+        record, (refit, threshold) = self._record, self.finish
+        if refit == "truncated":
+            knots = self._split(knots, lambda coefs, r: margins(record, coefs, r))
+            middles = middle(knots)
+            stretch = second_stretch(record, record.used_coefs(middles), middles)
+            return self._split(knots, lambda coefs, r: margins(record, coefs, r, stretch))
+        if threshold > 0:
+            return self._split(knots, lambda coefs, _: np.abs(coefs) - threshold)
+        return knots
+
+    def _split(self, breaks: Floats, margin: Callable[[Floats, Floats], Floats]) -> Floats:
+        """Add the zeros of margins that are linear on each piece."""
+        coefs = self._record.used_coefs(breaks)
+        top, bottom = margin(coefs[:-1], breaks[:-1]), margin(coefs[1:], breaks[1:])
+        crossing = np.sign(top) * np.sign(bottom) < 0
+        pieces = np.nonzero(crossing)[0]
+        shares = bottom[crossing] / (bottom - top)[crossing]
+        zeros = breaks[pieces + 1] + shares * (breaks[pieces] - breaks[pieces + 1])
+        return np.union1d(breaks, zeros.clip(breaks[-1], breaks[0]))[::-1]
+
+    def _residuals_at_ends(self, rows: Floats, breaks: Floats) -> tuple[Floats, Floats]:
+        """Their limits from inside each piece, at its top and its bottom."""
+        if self.finish.refit == "gauss":
+            residuals = _residuals(rows, self.coefs(middle(breaks)))
+            return residuals, residuals
+        coefs = self._record.used_coefs(breaks)
+        if self.finish.refit is None:
+            residuals = _residuals(rows, coefs)
+            return residuals[:-1], residuals[1:]
+        kept = self._selected(middle(breaks)) != 0
+        return _residuals(rows, coefs[:-1] * kept), _residuals(rows, coefs[1:] * kept)
+
+    def _selected(self, r: Floats) -> Floats:
+        record, (refit, threshold) = self._record, self.finish
+        coefs = record.used_coefs(r)
+        if refit == "truncated":
+            return truncate(record, coefs, r)
+        if threshold > 0:
+            factor = record.penalty_factor
+            free = False if factor is None else factor[record.features] == 0
+            coefs[(np.abs(coefs) <= threshold) & np.logical_not(free)] = 0
+        return coefs
+
+
+def middle(breaks: Floats) -> Floats:
+    return (breaks[:-1] + breaks[1:]) / 2
+
+
+def _residuals(rows: Floats, coefs: Floats) -> Floats:
+    return rows[:, -1] - coefs @ rows[:, :-1].T
+
+
+def _squares(residuals: Floats) -> Floats:
+    return np.einsum("ij,ij->i", residuals, residuals)

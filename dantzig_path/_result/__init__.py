@@ -1,0 +1,1 @@
+"""What a path is, and what can be done with it."""

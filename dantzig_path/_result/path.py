@@ -1,0 +1,282 @@
+"""The result: a piecewise-linear function of r."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._data.predict import Linear, predict
+from .._params import require_number
+from .._typing import Data, Floats, Ints, Names, Variant
+from .certify import Certificate, certify
+from .plot import plot_path
+from .record import Record, Status
+from .store import File, read_record, write_record
+from .table import Table
+from .truncation import truncate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from scipy.sparse import csr_array
+
+
+class Event(NamedTuple):
+    """At `r`, a coefficient becomes nonzero ("enter") or returns to zero ("leave")."""
+
+    r: float
+    kind: Literal["enter", "leave"]
+    feature: int
+    name: str
+
+
+class Path:
+    """The solution for every r from the end of the path upwards.
+
+    The path functions and `load_path` make these. Methods that take `r` accept one value or m
+    values in any order. Above ``r[0]`` they give the null model; below ``r[-1]`` they raise
+    ValueError. Coefficients are in the units of the data.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record = record  # for the package's own modules
+
+    def __repr__(self) -> str:
+        return (
+            f"Path({self.method}, {self.variant}, {self.n_features} features, {len(self.r)} knots, "
+            f"r from {self.r[0]:.4g} to {self.r[-1]:.4g}, {self.status})"
+        )
+
+    @property
+    def r(self) -> Floats:
+        """The knots, strictly decreasing from r_max. Read-only."""
+        knots = self._record.r.view()
+        knots.flags.writeable = False
+        return knots
+
+    @property
+    def status(self) -> Status:
+        """Why the path ends where it does."""
+        return self._record.status
+
+    @property
+    def method(self) -> Literal["dantzig", "lasso"]:
+        return self._record.method
+
+    @property
+    def variant(self) -> Variant:
+        return self._record.variant
+
+    @property
+    def fit_intercept(self) -> bool:
+        return self._record.fit_intercept
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns of X."""
+        return self._record.n_features
+
+    @property
+    def feature_names(self) -> Names:
+        """The column names if X was a table, else None."""
+        return self._record.feature_names
+
+    def name(self, feature: int) -> str:
+        """The name of a column: its own, or x0, x1 and so on."""
+        return f"x{feature}" if self.feature_names is None else self.feature_names[feature]
+
+    def coef(self, r: ArrayLike) -> Floats:
+        """The coefficients, of shape (p,) or (m, p). Inactive ones are exactly 0."""
+        rows, shares, scalar = self._record.locate(r)
+        coefs = self._record.coefs_at(rows, shares)
+        return coefs[0] if scalar else coefs
+
+    def intercept(self, r: ArrayLike) -> Any:
+        """The intercept: a float, or of shape (m,)."""
+        return self._record.y_mean - self._record.used_coefs(r) @ self._record.means
+
+    def predict(self, X: Data, r: ArrayLike) -> Floats:
+        """Predictions of shape (n,) or (n, m). A table's columns are matched by name."""
+        record, coefs = self._record, self._record.used_coefs(r)
+        active = np.flatnonzero(np.atleast_2d(coefs).any(axis=0))
+        model = Linear(
+            record.features[active], record.means[active], coefs.T[active], record.y_mean
+        )
+        return predict(model, X, self.feature_names, self.n_features)
+
+    def support(self, r: ArrayLike) -> Any:
+        """The sorted indices of the nonzero coefficients: an array, or a list of m arrays."""
+        coefs = self._record.used_coefs(r)
+        supports = [np.sort(self._record.features[row != 0]) for row in np.atleast_2d(coefs)]
+        return supports[0] if coefs.ndim == 1 else supports
+
+    def dual(self, r: ArrayLike) -> Floats:
+        """The multipliers of the constraints, of shape (p,) or (m, p).
+
+        They belong to the constraints as the variant states them. For the Dantzig selector they
+        are constant on a segment, and a knot gets those of the segment above it.
+        """
+        record = self._record
+        if self.method == "lasso":
+            duals = self.coef(r)
+            duals[..., record.features] *= 1 if self.variant == "raw" else record.norms
+            return duals
+        rows, _, scalar = record.locate(r)
+        duals = record.duals_at(rows)
+        return duals[0] if scalar else duals
+
+    def rss(self, r: ArrayLike) -> Any:
+        """The weighted residual sum of squares: a float, or of shape (m,). NaN for a Gram path."""
+        rows, shares, scalar = self._record.locate(r)
+        rss = self._record.rss_at(rows, shares)
+        return rss[0] if scalar else rss
+
+    def truncated(self, r: ArrayLike) -> Floats:
+        """The two-stage truncated estimator of the paper's Theorem 7, shaped like `coef`.
+
+        With theta the coefficients times their column norms, S0 is where |theta| >= 3r, and those
+        with |theta| >= 3r sqrt(max(|S0|, 1)) are kept. See docs/paper.md for the raw variant and
+        penalty factors, which scale each feature's threshold as they scale its bound.
+        """
+        record, coefs = self._record, self.coef(r)
+        used = np.atleast_2d(coefs[..., record.features])
+        np.atleast_2d(coefs)[:, record.features] = truncate(record, used, np.atleast_1d(r))
+        return coefs
+
+    @property
+    def coefs(self) -> "csr_array":
+        """The coefficients at all knots, as a new SciPy sparse array of shape (knots, p)."""
+        from scipy.sparse import csr_array
+
+        record = self._record
+        parts = record.coefs.copy(), record.features[record.coef_labels], record.starts.copy()
+        coefs = csr_array(parts, shape=(len(record.r), self.n_features))
+        coefs.eliminate_zeros()
+        coefs.sort_indices()
+        return coefs
+
+    @property
+    def l1_norms(self) -> Floats:
+        """The l1 norm of the coefficients at each knot."""
+        return self._record.row_sums(np.abs(self._record.coefs))
+
+    @property
+    def n_nonzero(self) -> Ints:
+        """The number of nonzero coefficients at each knot."""
+        return self._record.row_sums(self._record.coefs != 0).astype(np.int64)
+
+    @property
+    def events(self) -> list[Event]:
+        """All entries and exits in order; at one knot, exits come first."""
+        active = self.coefs.astype(bool).astype(np.int8)
+        changes = (active[1:] - active[:-1]).tocoo()
+        enters = changes.data > 0
+        knots = changes.row + ~enters
+        return [
+            Event(float(self.r[knots[i]]), "enter" if enters[i] else "leave", j, self.name(j))
+            for i in np.lexsort((changes.col, enters, knots))
+            for j in [int(changes.col[i])]
+        ]
+
+    def r_at(self, *, l1_norm: float | None = None, n_features: int | None = None) -> float:
+        """Where the path first reaches a size. Give one of the two.
+
+        For `l1_norm`, the largest r at which the coefficients have that l1 norm. For
+        `n_features`, the largest knot with at least that many nonzero coefficients.
+        """
+        if l1_norm is None and n_features is not None:
+            require_number("n_features", n_features, Integral)
+            return float(self.r[_first_to_reach("n_features", n_features, self.n_nonzero)])
+        if l1_norm is None or n_features is not None:
+            raise TypeError("Give exactly one of l1_norm and n_features")
+        require_number("l1_norm", l1_norm)
+        if (knot := _first_to_reach("l1_norm", l1_norm, self.l1_norms)) == 0:
+            return float(self.r[0])
+        # On a segment, the norm bends only where an unpenalised coefficient changes sign.
+        top, bottom = self.r[knot - 1 : knot + 1]
+        above, below = self._record.used_coefs([top, bottom])
+        flips = np.sign(above) * np.sign(below) < 0
+        shares = np.sort(np.r_[0, above[flips] / (above - below)[flips], 1])
+        norms = np.abs(above + shares[:, None] * (below - above)).sum(axis=1)
+        lowest = int(norms.argmin())
+        share = np.interp(l1_norm, norms[lowest:], shares[lowest:])
+        return float(np.clip((1 - share) * top + share * bottom, bottom, top))
+
+    def until(self, r: float) -> "Path":
+        """The part of the path from r_max down to exactly r."""
+        require_number("r", r)
+        return Path(self._record.until(r))
+
+    def summary(self, rows: int | None = 20) -> Table:
+        """A table of up to `rows` evenly spread knots, or of all of them with None.
+
+        Its columns are r, the number of features, the l1 norm, the share of variance explained
+        and the features that enter (+) or leave (-) at the knot.
+        """
+        count = len(self.r)
+        if rows is not None:
+            require_number("rows", rows, Integral, 1)
+        knots = np.linspace(count - 1, 0, min(rows or count, count)).round().astype(int)[::-1]
+        changes: dict[float, list[str]] = {r: [] for r in self.r[knots].tolist()}
+        for event in self.events:
+            changes.get(event.r, []).append("-+"[event.kind == "enter"] + event.name)
+        notes = [" ".join(c if len(c) < 5 else [*c[:3], "..."]) for c in changes.values()]
+        total = self._record.total_squares
+        explained = 1 - self._record.rss[knots] / total if total else np.zeros(len(knots))
+        return Table(
+            {
+                "r": self.r[knots],
+                "features": self.n_nonzero[knots],
+                "l1_norm": self.l1_norms[knots],
+                "explained": explained.round(14) + 0.0,
+                "events": np.array(notes, object),
+            }
+        )
+
+    def coef_table(self, r: float) -> Table:
+        """The intercept and the nonzero coefficients at one r, with their names."""
+        require_number("r", r, most=np.inf)
+        support = self.support(r)
+        names, values = [self.name(j) for j in support], self.coef(r)[support]
+        if self.fit_intercept:
+            names, values = ["(intercept)", *names], np.r_[self.intercept(r), values]
+        return Table({"feature": np.array(names, object), "coef": values})
+
+    def certify(self, X: Data, y: Data, *, sample_weight: Data = None) -> Certificate:
+        """Check optimality on every segment, from the data and without the solver.
+
+        Pass G and c for a path from `dantzig_path_gram`. The path remembers its penalty factors
+        and its sample weights, except weights that came as a Dask collection.
+        """
+        return certify(self._record, X, y, sample_weight)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        x: Literal["r", "l1_norm"] = "r",
+        labels: int = 10,
+        log: bool = False,
+        standardize: bool = False,
+    ) -> "Axes":
+        """Draw the coefficient profiles, with the `labels` main ones coloured and named.
+
+        `x` is the horizontal axis, logarithmic with `log`. `standardize` draws each coefficient
+        times its column's norm. Needs the extra ``plot``.
+        """
+        return plot_path(self, ax, x, labels, log, standardize)
+
+    def save(self, file: File) -> None:
+        """Write the path as one .npz file, under exactly this name. See `load_path`."""
+        write_record(self._record, file)
+
+
+def _first_to_reach(name: str, target: float, sizes: Floats | Ints) -> int:
+    if sizes.max() < target:
+        raise ValueError(f"The path never reaches {name} = {target}, only {sizes.max():g}")
+    return int((sizes >= target).argmax())
+
+
+def load_path(file: File) -> Path:
+    """Read a path that `Path.save` wrote. Raises ValueError for any other file."""
+    return Path(read_record(file))

@@ -1,0 +1,256 @@
+"""All drawing. matplotlib is imported on first use."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._params import require_choice, require_number
+from .._runtime.extras import import_extra
+from .._typing import Floats, Ints
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .path import Path
+
+BACKGROUND_POINTS = 400  # more than this cannot be told apart in the grey profiles
+LONGEST_LABEL = 28
+PATH_STYLES = ("solid", (0, (5, 2)), (0, (1, 1.5)), "dashdot")
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
+    _, ax = pyplot.subplots(figsize=(7.5, 4.5), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _r_axis(ax: "Axes", log: bool) -> None:
+    """r falls from left to right, so that models grow in reading order."""
+    ax.set_xlabel("r")
+    if log:
+        ax.set_xscale("log")
+    ax.xaxis.set_inverted(True)
+
+
+def _importance(path: "Path") -> Floats:
+    """The area under each feature's standardized profile, which favours early, lasting ones."""
+    record = path._record
+    widths = np.gradient(-path.r) if len(path.r) > 1 else np.ones(1)
+    weights = np.abs(record.coefs) * np.repeat(widths, np.diff(record.starts))
+    areas = np.zeros(path.n_features)
+    areas[record.features] = record.norms * np.bincount(
+        record.coef_labels, weights, len(record.features)
+    )
+    return areas
+
+
+def _main_features(importance: Floats, count: int) -> Ints:
+    require_number("labels", count, Integral)
+    order = np.argsort(-importance, kind="stable")[:count]
+    return order[importance[order] > 0]
+
+
+def _samples(path: "Path", log: bool) -> Floats:
+    """Decreasing values of r to draw. A logarithmic axis bends the segments and has no zero."""
+    knots = path.r[path.r > 0]
+    if not (log and len(knots)):
+        return knots if log else path.r
+    return np.union1d(knots, np.geomspace(knots[-1], knots[0], 200).clip(knots[-1]))[::-1]
+
+
+def _between_knots(path: "Path", values: Floats, r: Floats) -> Floats:
+    return np.interp(r, path.r[::-1], values[::-1])
+
+
+def _profile(path: "Path", feature: int, r: Floats, standardize: bool) -> Floats:
+    """One feature's coefficient."""
+    record = path._record
+    profile = np.zeros(len(path.r))
+    for label in np.flatnonzero(record.features == feature).tolist():
+        entries = np.flatnonzero(record.coef_labels == label)
+        unit = record.norms[label] if standardize else 1
+        profile[np.searchsorted(record.starts, entries, "right") - 1] = record.coefs[entries] * unit
+    return _between_knots(path, profile, r)
+
+
+def _coefficient_axis(ax: "Axes", standardize: bool) -> None:
+    ax.axhline(0, color="0.3", linewidth=0.6)
+    ax.margins(x=0.005)
+    ax.set_ylabel("coefficient times column norm" if standardize else "coefficient")
+
+
+def _label_ends(ax: "Axes", ends: list[tuple[float, str, str]]) -> None:
+    """Write (height, name, colour) labels in the right margin, pushed apart to stay readable."""
+    if not ends:
+        return
+    low, high = ax.get_ylim()
+    ends = sorted(ends)
+    wanted = (np.array([end[0] for end in ends]) - low) / (high - low)
+    points = ax.get_window_extent().height * 72 / ax.figure.dpi
+    steps = np.arange(len(ends)) * min(11 / points, 1 / len(ends))
+    upward = np.maximum.accumulate(wanted - steps)
+    downward = np.minimum.accumulate((wanted - steps)[::-1])[::-1]
+    places = np.clip((upward + downward) / 2, 0, 1 - steps[-1]) + steps
+    for place, (_, name, colour) in zip(places, ends, strict=True):
+        text = name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
+        style: dict[str, Any] = {
+            "fontsize": 9,
+            "va": "center",
+            "parse_math": False,
+            "usetex": False,
+        }
+        ax.text(1.01, place, text, transform=ax.transAxes, color=colour, **style)
+
+
+def plot_path(
+    path: "Path", ax: "Axes | None", x: str, labels: int, log: bool, standardize: bool
+) -> "Axes":
+    require_choice("x", x, ("r", "l1_norm"))
+    main = _main_features(_importance(path), labels)
+    ax = _axes(ax)
+    record, r = path._record, _samples(path, log)
+    places = r if x == "r" else _between_knots(path, path.l1_norms, r)
+    if log:
+        r, places = r[places > 0], places[places > 0]
+    ends = []
+    if len(r):
+        some = _thinned(np.log(places) if log else places)
+        coefs = record.used_coefs(r[some]) * (record.norms if standardize else 1)
+        _draw_background(ax, places[some], coefs[:, ~np.isin(record.features, main)])
+        for i, feature in enumerate(main):
+            profile = _profile(path, feature, r, standardize)
+            ax.plot(places, profile, color=f"C{i}", linewidth=1.5)
+            ends.append((profile[-1], path.name(feature), f"C{i}"))
+    _coefficient_axis(ax, standardize)
+    if x == "r":
+        _r_axis(ax, log)
+    else:
+        ax.set(xlabel="l1 norm of the coefficients", xscale="log" if log else "linear")
+    _label_ends(ax, ends)
+    return ax
+
+
+def _thinned(places: Floats) -> Ints:
+    """Some points spread evenly by number, and some spread evenly along the axis."""
+    by_number = np.linspace(0, len(places) - 1, BACKGROUND_POINTS).round().astype(np.int64)
+    cells = np.floor((places - places.min()) / (np.ptp(places) or 1) * BACKGROUND_POINTS)
+    return np.union1d(by_number, np.unique(cells, return_index=True)[1])
+
+
+def _draw_background(ax: "Axes", places: Floats, coefs: Floats) -> None:
+    from matplotlib.collections import LineCollection
+
+    drawn = coefs != 0
+    drawn[1:] |= coefs[:-1] != 0
+    drawn[:-1] |= coefs[1:] != 0
+    lines = [
+        np.column_stack((places[keep], profile[keep]))
+        for profile, keep in zip(coefs.T, drawn.T, strict=True)
+        if keep.any()
+    ]
+    ax.add_collection(LineCollection(lines, colors="0.75", linewidths=0.5, zorder=1))
+
+
+def plot_comparison(
+    paths: "Sequence[Path] | Mapping[str, Path]",
+    ax: "Axes | None" = None,
+    *,
+    labels: int = 6,
+    log: bool = False,
+    standardize: bool = True,
+) -> "Axes":
+    """Draw two to four paths of one data set together, and mark where they part ways.
+
+    A colour is a feature and a line style is a path. A vertical line stands at the r below which
+    a path first differs from the first one.
+
+    Parameters
+    ----------
+    paths : sequence of Path, or mapping from legend entry to Path
+    ax : matplotlib Axes, optional
+    labels : int
+        How many of the main features to draw.
+    log : bool
+        Whether r is on a logarithmic axis.
+    standardize : bool
+        Whether to draw each coefficient times its column's norm, so that units do not dominate.
+    """
+    items = list(paths.items()) if isinstance(paths, Mapping) else [(_title(p), p) for p in paths]
+    if not 2 <= len(items) <= len(PATH_STYLES):
+        raise ValueError(f"Compare 2 to {len(PATH_STYLES)} paths, not {len(items)}")
+    first_title, first = items[0]
+    if len({(path.n_features, path.feature_names) for _, path in items}) > 1:
+        raise ValueError("The paths must have the same features")
+    areas = [_importance(path) for _, path in items]
+    main = _main_features(np.max([area / (area.max() or 1) for area in areas], axis=0), labels)
+
+    ax = _axes(ax)
+    ends, handles, titles = [], [], []
+    for (title, path), style in zip(items, PATH_STYLES, strict=False):
+        r = _samples(path, log)
+        for i, feature in enumerate(main if len(r) else []):
+            profile = _profile(path, feature, r, standardize)
+            ax.plot(r, profile, color=f"C{i}", linestyle=style, linewidth=1.5)
+            if path is first:
+                ends.append((profile[-1], path.name(feature), f"C{i}"))
+        if path is not first and (parting := _parting(first, path)) is not None:
+            ax.axvline(parting, color="0.4", linestyle=style, linewidth=0.8)
+            title = f"{title}: leaves {first_title} at r = {parting:.4g}"
+        handles += ax.plot([], [], color="0.2", linestyle=style)
+        titles.append(title)
+    legend = ax.legend(handles, ["path"] * len(handles), fontsize=9)  # it may skip "_name"
+    for text, title in zip(legend.get_texts(), titles, strict=True):
+        text.set(text=title, parse_math=False, usetex=False)
+    _coefficient_axis(ax, standardize)
+    _r_axis(ax, log)
+    _label_ends(ax, ends)
+    return ax
+
+
+def _title(path: "Path") -> str:
+    return path.variant if path.method == "dantzig" else "LASSO" + ", raw" * (path.variant == "raw")
+
+
+def _parting(a: "Path", b: "Path") -> float | None:
+    """The least r down to which two paths agree, or None if they agree as far as both go."""
+    knots = np.union1d(a.r, b.r)[::-1]
+    knots = knots[knots >= max(a.r[-1], b.r[-1])]
+    batch = max(2**20 // a.n_features, 1)
+    for start in range(0, len(knots), batch):
+        first, second = (path.coef(knots[start : start + batch]) for path in (a, b))
+        apart = np.abs(first - second).max(axis=1) > 1e-8 * np.abs(first).max()
+        if apart.any():
+            return float(knots[max(start + int(apart.argmax()) - 1, 0)])
+    return None
+
+
+def plot_selection(
+    ax: "Axes | None",
+    r: Floats,
+    scores: Floats,
+    band: Floats | None,
+    choices: dict[str, float],
+    name: str,
+    log: bool,
+) -> "Axes":
+    """A score against r, with an optional error band and the chosen values of r."""
+    ax = _axes(ax)
+    log = log and bool((r > 0).any())
+    shown = np.isfinite(scores) & ((r > 0) | (not log))
+    if band is not None:
+        lower, upper = (scores - band)[shown], (scores + band)[shown]
+        ax.fill_between(r[shown], lower, upper, alpha=0.2, linewidth=0, label="one standard error")
+    marker = "." if band is None and shown.sum() < 100 else ""
+    ax.plot(r[shown], scores[shown], color="C0", marker=marker, label=name)
+    for (choice, value), style in zip(choices.items(), PATH_STYLES[1:], strict=False):
+        place = max(value, r[shown].min(initial=np.inf)) if log else value
+        ax.axvline(place, color="C3", linestyle=style, label=f"{choice}: r = {value:.4g}")
+    _r_axis(ax, log)
+    ax.set_ylabel(name)
+    ax.legend(fontsize=9)
+    return ax

@@ -1,0 +1,1 @@
+"""Progress, cancellation, parallel work and optional packages."""

@@ -1,0 +1,1 @@
+"""From a checked sample to a path, by driving the compiled core."""
