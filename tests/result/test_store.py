@@ -53,7 +53,7 @@ def test_round_trips_keep_every_bit(tmp_path, path):
 
 
 def test_format_1_still_opens():
-    path = load_path(Path(__file__).parent / "data" / "format1.npz")
+    path = load_path(Path(__file__).parents[1] / "data" / "format1.npz")
     assert (path.feature_names, path.variant, path.status) == (("a", "b"), "raw", "r_min")
     assert_allclose(path.r, [6, 1, 0.5])
     assert_allclose(path.coef(0.5), [2.75, -0.5])
