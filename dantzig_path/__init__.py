@@ -12,9 +12,8 @@ if find_spec("dantzig_path._core") is None:
     )
 
 from ._result.certify import Certificate
-from ._result.path import Event, Path, load_path
-from ._result.plot import plot_comparison
-from ._result.record import Status
+from ._result.path import Event, Path, load_path, plot_comparison
+from ._result.record import Stats, Status
 from ._result.table import Table
 from ._runtime.extras import import_extra
 from ._solver.driver import AccuracyWarning
@@ -34,6 +33,7 @@ __all__ = [
     "Certificate",
     "Event",
     "Path",
+    "Stats",
     "Status",
     "Table",
     "dantzig_path",

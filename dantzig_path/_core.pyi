@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 from ._typing import Floats, Ints
 
 ROW_PADDING: int
+ELEMENT_TYPES: tuple[np.dtype[Any], ...]
+GRAM_CONDITION_LIMIT: float
+FLOAT64_CONDITION_LIMIT: float
+RESIDUAL_CORRELATION_LIMIT: float
 
 def kernel_builds() -> list[str]: ...
 def use_kernels(name: str) -> None: ...
@@ -20,30 +24,64 @@ def blend_rows(
     out: Floats,
 ) -> None: ...
 
-class Design:
-    columns: int
-    response_size: float
+class Team:
+    helpers: int
+    def __init__(self, threads: int) -> None: ...
+    def serve(self, helper: int) -> None: ...
+    def dismiss(self) -> None: ...
 
-class GramDesign(Design):
-    def __init__(self, gram: Floats, c: Floats, total_squares: float) -> None: ...
-
-class DenseDesign(Design):
+class DenseMatrix:
     means: Floats
     norms: Floats
     signatures: Floats
-    def __init__(self, X: Floats, y: Floats, root_weights: Floats, centre: bool) -> None: ...
-    def measure(self, start: int, stop: int) -> None: ...
+    marginals: Floats
+    def __init__(
+        self,
+        X: NDArray[Any],
+        root_weights: Floats,
+        centre: bool,
+        responses: Floats,
+        callback: Callable[[], None],
+        parent: DenseMatrix | None = None,
+        rows: NDArray[np.intc] | None = None,
+    ) -> None: ...
     def twins(self, first: NDArray[np.intc], second: NDArray[np.intc]) -> NDArray[np.bool_]: ...
+
+class Design:
+    columns: int
+
+class GramDesign(Design):
+    def __init__(self, gram: Floats) -> None: ...
+
+class DenseDesign(Design):
+    def __init__(self, matrix: DenseMatrix) -> None: ...
 
 class SparseDesign(Design):
     def __init__(
-        self, values: Floats, indices: NDArray[np.intc], starts: Ints, unit: Floats, y: Floats
+        self, values: Floats, indices: NDArray[np.intc], starts: Ints, unit: Floats
     ) -> None: ...
 
-class Homotopy:
+class Response:
+    size: float
     def __init__(
         self,
         design: Design,
+        y: Floats,
+        total_squares: float,
+        marginal: Floats | None = None,
+        offset: Floats | None = None,
+    ) -> None: ...
+
+class SubsetSolver:
+    def __init__(self, design: GramDesign, c: Floats, callback: Callable[[], None]) -> None: ...
+    def solve(self, subsets: NDArray[np.uint8], out: Floats) -> NDArray[np.bool_]: ...
+
+class Homotopy:
+    sound_knots: int
+    def __init__(
+        self,
+        design: Design,
+        response: Response,
         w: Floats,
         v: Floats,
         coef_units: Floats,
@@ -51,20 +89,23 @@ class Homotopy:
         callback: Callable[[], None],
         *,
         lasso: bool,
-        effort: int,
+        extended: bool,
+        exact_ties: bool,
         y_size: float,
         rounding: Callable[[float, int], float] | None,
     ) -> None: ...
     def start(
-        self, r_min: float, r_min_ratio: float, max_features: int, max_knots: int
+        self, r_min: float, r_min_ratio: float, max_features: int, max_knots: int, short: bool
     ) -> None: ...
-    def run(self, until: float) -> None: ...
+    def resume(self, other: Homotopy) -> None: ...
+    def run(self, until: float, size: int, team: Team) -> None: ...
     @property
     def status(self) -> str | None: ...
     @property
     def knots(self) -> int: ...
     @property
     def r(self) -> float: ...
-    def leftover(self) -> float: ...
+    def counts(self) -> tuple[int, int, int, int]: ...
+    def residual_correlation(self) -> float: ...
     def condition(self) -> float: ...
     def arrays(self) -> dict[str, Any]: ...

@@ -1,10 +1,17 @@
 """Type aliases."""
 
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+
+class SupportsArray(Protocol):
+    def __array__(self) -> NDArray[Any]: ...
+
+
+Vector: TypeAlias = Sequence[float] | SupportsArray  # a list, an array or a series
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Names: TypeAlias = tuple[str, ...] | None

@@ -21,7 +21,7 @@ cdef class Basis:
 
     cdef Memory memory
     cdef Design design
-    cdef Pulse pulse
+    cdef WorkMeter meter
     cdef Members support, tight
     cdef Inverse inverse
     cdef GramCache cache
@@ -32,13 +32,13 @@ cdef class Basis:
     # refined ray. Then it stays the exact inverse of one nearby matrix; a mix would drift away.
     cdef Vector ray, column, pivot, products
 
-    def __init__(self, Design design, w, v, Pulse pulse, bint extended):
+    def __init__(self, Design design, w, v, WorkMeter meter, bint extended):
         cdef int capacity = design.max_rank + 2
         self.memory = Memory()
-        self.design, self.pulse, self.extended, self.freed = design, pulse, extended, -1
+        self.design, self.meter, self.extended, self.freed = design, meter, extended, -1
         self.support = Members(design, w, -1, extended)
         self.tight = Members(design, v, 1, extended)
-        self.inverse = Inverse(extended)
+        self.inverse = Inverse(design.team, extended)
         self.cache = GramCache(design, extended)
         self.products = self.memory.vector(capacity, extended)
         self.ray = self.memory.vector(capacity, extended)
@@ -49,7 +49,12 @@ cdef class Basis:
         """Account for this many passes over the active columns and the inverse."""
         cdef double k = self.inverse.size + 16
         cdef double work = k * (self.design.column_work + k) + 8 * self.design.length
-        return self.pulse.spend(passes * work * (6 if self.extended else 1))
+        return self.meter.spend(passes * work * (6 if self.extended else 1))
+
+    cdef inline int make_room(self) except -1 nogil:
+        """For the next pivot."""
+        self.design.make_room(2)
+        return self.cache.make_room()
 
     cdef void gram(self, int column, Members members, Vector out) noexcept nogil:
         """out = G[members, column]."""
@@ -101,10 +106,26 @@ cdef class Basis:
         else:
             self.inverse.column(self.tight.position[event.column], self.column)
         pivot = self.find_pivot(event, self.tight.direction)
-        if not fabs(self.find_pivot(event, self.ray) - pivot) <= 1e-3 * fabs(pivot):
+        if not fabs(self.find_pivot(event, self.ray) - pivot) <= PIVOT_MISMATCH * fabs(pivot):
             copy(self.tight.direction, k + 1, self.ray)  # the inverse is beyond saving
             self.find_pivot(event, self.ray)
         return fabs(pivot) / (norm(self.ray.hi, k + 1) * norm(self.column.hi, k + 1))
+
+    cdef double propose_same(self, Event event) noexcept nogil:
+        """Like `propose`, where the released column itself joins a support that is the tight set.
+
+        M is then symmetric, so the ray is already the column of its inverse.
+        """
+        cdef int i, k = self.inverse.size
+        cdef double sign = -1 if event.sign > 0 else 1
+        if self.extended:
+            return self.propose(event)
+        clear(self.column, padded(k + 1))
+        for i in range(k):
+            self.column.hi[i] = sign * self.ray.hi[self.tight.position[self.support.index[i]]]
+        self.column.hi[k] = -1
+        self.gram(event.column, self.tight, self.products)
+        return fabs(self.find_pivot(event, self.ray)) / dot(self.ray.hi, self.ray.hi, k + 1)
 
     cdef double find_pivot(self, Event event, Vector ray) noexcept nogil:
         if event.kind == JOINS:
@@ -146,7 +167,7 @@ cdef class Basis:
             self.inverse.drop(row if row >= 0 else k, column if column >= 0 else k, bordered)
         return 0
 
-    cdef int refactor(self) except -1 nogil:
+    cdef int reinvert(self) except -1 nogil:
         """Invert M afresh, which reorders the tight set. Returns whether M was nonsingular."""
         cdef int i, swapped, k = self.inverse.size
         self.inverse.settle()

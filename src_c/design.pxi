@@ -1,7 +1,7 @@
 # Products with the design. The pivot loop sees every kind of input through this interface.
 
 cdef class Design:
-    """Unit columns z_j and a response y.
+    """Unit columns z_j, for one thread. It only views their data, so any number can share those.
 
     The *image* of a combination of columns is whatever makes its correlation with any column
     cheap: the combination itself for data, and all p correlations for a Gram matrix.
@@ -15,22 +15,22 @@ cdef class Design:
     cdef double column_work  # multiply-adds in a product with one column
     cdef bint euclidean  # images are vectors in the space of the columns
     cdef bint costly_entries  # computing an entry of G costs more than looking it up
-    cdef double* response  # the image of y
-    cdef readonly double response_size  # what rounding in c is relative to
-    cdef double* marginal  # c
+    cdef bint screened  # `estimate` is ready for whole scans
+    cdef const float* spread  # per column, a factor on the margin of `estimate`; NULL for 1
+    cdef Team team
 
-    cdef void reserve(self, Py_ssize_t rows, int columns, Py_ssize_t length) except *:
-        self.memory = Memory()
+    cdef void set_shape(self, Py_ssize_t rows, int columns, Py_ssize_t length) except *:
+        self.memory, self.team = Memory(), Team.__new__(Team)
         self.rows, self.columns, self.length = rows, columns, length
         self.max_rank = min(rows, columns)
-        self.column_work = length
-        self.response = self.memory.doubles(length)
-        self.marginal = self.memory.doubles(columns)
+        self.column_work, self.screened = length, True
 
-    cdef void set_response(self, const double[::1] y) noexcept:
-        memcpy(self.response, &y[0], self.rows * sizeof(double))
-        self.response_size = norm(self.response, self.length)
-        self.euclidean = True
+    cdef int make_room(self, int count) except -1 nogil:
+        """Allow for this many more members before the next call."""
+        return 0
+
+    cdef void embed(self, double* y) noexcept nogil:
+        """Turn a vector into its image, in place."""
 
     cdef void image(self, const int* index, int count, Vector weights, Vector out) noexcept nogil:
         """out = the image of sum_i weights[i] z_index[i]."""
@@ -50,36 +50,27 @@ cdef class Design:
         self.correlate(index, count, plain(x), plain(out))
         return 0
 
-    cdef double squared_norm(self, const int* index, int count, const double* weights,
-                             const double* x, bint residual) noexcept nogil:
-        """|x|^2, where x is the image of the combination, or of y minus the combination."""
+    cdef inline double squared_norm(self, const double* x) noexcept nogil:
+        """That of the vector behind a Euclidean image."""
         return dot(x, x, self.length) - (x[self.rows] ** 2 if self.length > self.rows else 0)
 
 
 @cython.final
 cdef class GramDesign(Design):
-    """G with a unit diagonal, c and |y|^2 (NaN if unknown).
-
-    Rows of G are padded with zeros to a multiple of ROW_PADDING. G is shared, not copied.
-    """
+    """G with a unit diagonal, its rows padded with zeros to a multiple of ROW_PADDING."""
 
     cdef const double[:, ::1] gram
-    cdef double total_squares
 
-    def __init__(self, const double[:, ::1] gram, const double[::1] c, double total_squares):
-        cdef int j, p = gram.shape[0]
-        if gram.shape[1] != padded(p) or c.shape[0] != p:
-            raise ValueError("G and c do not match")
-        self.reserve(p, p, padded(p))
-        self.gram, self.total_squares = gram, total_squares
-        self.response_size = sqrt(total_squares) if total_squares > 0 else 0
-        for j in range(p):
-            self.response[j] = self.marginal[j] = c[j]
-            self.response_size = max(self.response_size, fabs(c[j]))
+    def __init__(self, const double[:, ::1] gram):
+        cdef int p = gram.shape[0]
+        if gram.shape[1] != padded(p):
+            raise ValueError("G is not padded")
+        self.set_shape(p, p, padded(p))
+        self.gram = gram
 
     cdef void image(self, const int* index, int count, Vector weights, Vector out) noexcept nogil:
         clear(out, self.length)
-        kernels.combine(
+        self.team.combine(
             Rows(&self.gram[0, 0], NULL, self.length, index), count, weights, self.length, out
         )
 
@@ -93,15 +84,6 @@ cdef class GramDesign(Design):
         if out.lo != NULL:
             for i in range(count):
                 out.lo[i] = x.lo[index[i]] if x.lo != NULL else 0
-
-    cdef double squared_norm(self, const int* index, int count, const double* weights,
-                             const double* x, bint residual) noexcept nogil:
-        cdef int i
-        cdef double total = 0
-        for i in range(count):
-            total += weights[i] * (x[index[i]] + residual * self.response[index[i]])
-        total = self.total_squares - total if residual else total
-        return 0 if total < 0 else total
 
 
 ROW_PADDING = PAD

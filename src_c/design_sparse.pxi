@@ -14,19 +14,18 @@ cdef class SparseDesign(Design):
     cdef double* unit
 
     def __init__(self, const double[::1] values, const int[::1] indices, const int64_t[::1] starts,
-                 const double[::1] unit, const double[::1] y):
-        cdef int j, p = starts.shape[0] - 1
-        cdef Py_ssize_t n = y.shape[0]
-        self.reserve(n, p, padded(n + 1))
-        self.set_response(y)
+                 const double[::1] unit):
+        cdef int p = starts.shape[0] - 1
+        cdef Py_ssize_t n = unit.shape[0]
+        self.set_shape(n, p, padded(n + 1))
+        self.euclidean = True
         self.values, self.indices, self.starts = values, indices, starts
         self.column_work = 8.0 * (values.shape[0] / p + 4)
         self.unit = self.memory.doubles(self.length)
         memcpy(self.unit, &unit[0], n * sizeof(double))
-        with nogil:
-            self.response[n] = -dot(self.unit, self.response, n)
-            for j in range(p):
-                self.correlate(&j, 1, plain(self.response), plain(self.marginal + j))
+
+    cdef void embed(self, double* y) noexcept nogil:
+        y[self.rows] = -dot(self.unit, y, self.rows)
 
     cdef void image(self, const int* index, int count, Vector weights, Vector out) noexcept nogil:
         cdef int i

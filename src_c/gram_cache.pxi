@@ -1,19 +1,19 @@
 # Remembers entries of G: on wide data the same few columns leave the basis and return many times.
 
-cdef int MOST_CACHED = 2048  # columns: 32 MB
+cdef int MOST_CACHED = 4096  # columns: 128 MB
 
 
 @cython.final
 cdef class GramCache:
     """A square block of G over the columns asked about, with 0 for unknown entries.
 
-    It holds a few times as many columns as a basis can, and starts afresh when full.
+    It grows to a few times as many columns as a basis can have, and starts afresh when full.
     """
 
-    cdef Memory memory
+    cdef Memory memory, block
     cdef Design design
     cdef Vector scratch_image
-    cdef Py_ssize_t capacity, used
+    cdef Py_ssize_t capacity, limit, used
     cdef double* entries
     cdef int* place  # 1 + a column's place in the block, or 0
     cdef int* missing
@@ -25,12 +25,27 @@ cdef class GramCache:
         self.design = design
         self.scratch_image = self.memory.vector(design.length, extended)
         if design.costly_entries and not extended:
-            self.capacity = min(design.columns, 3 * design.max_rank, MOST_CACHED)
-            self.entries = self.memory.doubles(self.capacity * self.capacity)
+            self.limit = min(design.columns, 3 * design.max_rank, MOST_CACHED)
             self.place = self.memory.ints(design.columns)
-            self.missing = self.memory.ints(self.capacity)
-            self.missing_columns = self.memory.ints(self.capacity)
-            self.found = self.memory.doubles(self.capacity)
+            self.missing = self.memory.ints(self.limit)
+            self.missing_columns = self.memory.ints(self.limit)
+            self.found = self.memory.doubles(self.limit)
+
+    cdef int make_room(self) except -1 nogil:
+        """Grow, if the next pivot could fill the block."""
+        if self.used + 8 > self.capacity < self.limit:
+            with gil:
+                self.grow(min(self.capacity * 5 // 4 + 96, self.limit))
+        return 0
+
+    cdef int grow(self, Py_ssize_t capacity) except -1:
+        cdef Memory block = Memory()
+        cdef double* entries = block.doubles(capacity * capacity)
+        cdef Py_ssize_t i
+        for i in range(self.used):
+            memcpy(entries + i * capacity, self.entries + i * self.capacity, 8 * self.used)
+        self.block, self.entries, self.capacity = block, entries, capacity
+        return 0
 
     cdef void fetch(self, int column, const int* index, int count, Vector out) noexcept nogil:
         """out[i] = G[index[i], column]."""

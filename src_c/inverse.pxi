@@ -1,7 +1,7 @@
 # The explicit inverse of the basis matrix, with rank-one updates deferred and applied in batches.
 
 cdef enum:
-    BATCH = 8
+    BATCH = 16
 
 
 @cython.final
@@ -9,13 +9,14 @@ cdef class Inverse:
     """The square matrix B = settled + sum_l left_l right_l', zero outside its leading `size`."""
 
     cdef Memory memory
+    cdef Team team
     cdef bint extended
     cdef int size, pending
     cdef Py_ssize_t stride
     cdef Vector settled, left, right, weights
 
-    def __init__(self, bint extended):
-        self.extended = extended
+    def __init__(self, Team team, bint extended):
+        self.team, self.extended = team, extended
         self.allocate(3 * PAD)
 
     cdef int allocate(self, Py_ssize_t stride) except -1:
@@ -35,7 +36,7 @@ cdef class Inverse:
         """Border B with a zero row and a zero column."""
         if self.size == self.stride:
             with gil:  # an odd number of cache lines per row spreads a column over all cache sets
-                self.allocate((self.stride * 3 // (2 * PAD) | 1) * PAD)
+                self.allocate((self.stride * 5 // (4 * PAD) + 2 | 1) * PAD)
         self.size += 1
         return 0
 
@@ -45,9 +46,9 @@ cdef class Inverse:
         cdef Rows settled = rows_of(self.settled, self.stride)
         clear(out, padded(self.size + 1))
         if transposed:
-            kernels.combine(settled, self.size, x, length, out)
+            self.team.combine(settled, self.size, x, length, out)
         else:
-            kernels.dots(settled, self.size, x, length, out)
+            self.team.dots(settled, self.size, x, length, out)
         kernels.dots(rows_of(self.left if transposed else self.right, self.stride), self.pending,
                      x, length, self.weights)
         self.add_pending(self.right if transposed else self.left, out)
@@ -71,7 +72,7 @@ cdef class Inverse:
     cdef Vector subtract(self, Vector column, Vector row, Vector pivot) noexcept nogil:
         """B -= column row' / pivot. Overwrites pivot, and returns -column / pivot."""
         cdef Py_ssize_t length = padded(self.size)
-        if self.pending == BATCH:
+        if self.pending >= min(<int>BATCH, 4 + self.size // 32):
             self.settle()
         cdef Vector left = at(self.left, self.pending * self.stride)
         invert(pivot)
@@ -85,9 +86,14 @@ cdef class Inverse:
         cdef int i
         if self.pending == 0:
             return
-        for i in range(self.size):
-            gather(at(self.left, i), self.stride, self.pending, self.weights)
-            self.add_pending(self.right, at(self.settled, i * self.stride))
+        if self.extended:
+            for i in range(self.size):
+                gather(at(self.left, i), self.stride, self.pending, self.weights)
+                self.add_pending(self.right, at(self.settled, i * self.stride))
+        else:
+            self.team.combine_many(rows_of(self.right, self.stride), self.pending,
+                                   Weights(self.left.hi, self.size, 1, self.stride),
+                                   padded(self.size), self.settled.hi)
         clear(self.left, self.pending * self.stride)
         clear(self.right, self.pending * self.stride)
         self.pending = 0

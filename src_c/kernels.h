@@ -21,6 +21,21 @@ typedef struct {
     const int *index;
 } Rows;
 
+/* The weight of row i in sum k is values[k * vector_step + i * row_step]. */
+typedef struct {
+    const double *values;
+    int vectors;
+    ptrdiff_t vector_step, row_step;
+} Weights;
+
+/* Rows of 16-bit integers, or of 8-bit ones if `narrow`, with norms below 2^15.5. */
+typedef struct {
+    void *entries;
+    int narrow;
+    ptrdiff_t length;
+    const int *index;
+} CoarseRows;
+
 typedef struct {
     const char *name;
     /* out[i] = row_i . x */
@@ -33,9 +48,26 @@ typedef struct {
                   double *out);
     /* out += factor x */
     void (*add_multiple)(const double *x, double factor, ptrdiff_t length, double *out);
-    /* out[i] = unit (row_index[i] . x), for rows and x of norm below 2^15.5 */
-    void (*coarse_dots)(const int16_t *rows, const int *index, int count, const int16_t *x,
-                        ptrdiff_t length, double unit, double *out);
+    /* Row k of out += sum_i weight(k, i) row_i, for the leading rows */
+    void (*combine_many)(Rows rows, int count, Weights weights, ptrdiff_t length, double *out,
+                         ptrdiff_t out_stride);
+    /* out += sum_i weights[i] row_i^2, for the leading rows */
+    void (*combine_squares)(Rows rows, int count, const double *weights, ptrdiff_t length,
+                            double *out);
+    /* out[i] = the element at source + i step, less shifts[i] unless that is NULL. Any count. */
+    void (*load)(const char *source, ptrdiff_t step, int element, const double *shifts,
+                 ptrdiff_t count, double *out);
+    /* out[i] = unit (row_index[i] . x) */
+    void (*coarse_dots)(CoarseRows rows, int count, const int16_t *x, double unit, double *out);
+    /* out[i * vectors + k] = row_(first + i) . x_k, for up to 4 rows and a multiple of 4 vectors */
+    void (*coarse_products)(CoarseRows rows, int first, int count, const int16_t *x, int vectors,
+                            int32_t *out);
+    /* out = sum_i weights[i] rows[i], for a length that is a multiple of COARSE_PAD */
+    void (*coarse_combine)(const int16_t **rows, int count, const float *weights, ptrdiff_t length,
+                           float *out);
+    /* out = round(factor scales x); adds the squares of the rounding and of what was rounded */
+    void (*quantize_across)(const double *x, double factor, const double *scales, ptrdiff_t length,
+                            int16_t *out, double *errors, double *squares);
     /* out = round(scale x); returns the squared norm of the rounding error */
     double (*quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out);
     double (*sum_abs)(const double *x, ptrdiff_t length);
@@ -64,6 +96,35 @@ static inline int pop_lowest_bit(uint64_t *bits)
 #endif
     *bits &= *bits - 1;
     return position;
+}
+
+/* A word that threads share: an acquiring read, a compare-and-swap, and a turn of a spin loop. */
+#ifdef _WIN32
+#define WIN32_LEAN_AND_MEAN
+#define NOMINMAX
+#include <windows.h>
+static inline int read_state(int *state) { return ReadAcquire((volatile LONG *)state); }
+static inline int swap_state(int *state, int expected, int desired)
+{
+    return InterlockedCompareExchange((volatile LONG *)state, desired, expected) == expected;
+}
+#define yield_thread SwitchToThread
+#else
+#include <sched.h>
+static inline int read_state(int *state) { return __atomic_load_n(state, __ATOMIC_ACQUIRE); }
+static inline int swap_state(int *state, int expected, int desired)
+{
+    return __sync_bool_compare_and_swap(state, expected, desired);
+}
+#define yield_thread sched_yield
+#endif
+
+static inline void relax(unsigned spins)
+{
+#if defined(__GNUC__) && defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+    if (spins % 4096 == 0) yield_thread();
 }
 
 /* The builds that this processor runs, fastest first; NULL past the last. */

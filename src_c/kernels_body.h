@@ -25,13 +25,16 @@ typedef struct {
 
 #ifdef FUSED
 #define MULADD FUSED
+#define PRODUCT_ERROR(a, b, product) FUSED(a, b, -(product))
 #else
 #define MULADD(a, b, c) ((a) * (b) + (c))
-#define FUSED NAME(fused)
-INLINE Pack FUSED(Pack a, Pack b, Pack c)
+#define PRODUCT_ERROR NAME(product_error)
+/* Dekker's product: halves of 26 bits multiply exactly. The library's fma() is slow here. */
+INLINE Pack PRODUCT_ERROR(Pack a, Pack b, Pack product)
 {
-    EACH(l, LANES) ((double *)&c)[l] = fma(((double *)&a)[l], ((double *)&b)[l], ((double *)&c)[l]);
-    return c;
+    Pack big_a = a * 134217729.0, a1 = big_a - (big_a - a), a2 = a - a1;
+    Pack big_b = b * 134217729.0, b1 = big_b - (big_b - b), b2 = b - b1;
+    return ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2;
 }
 #define AT_MOST NAME(at_most)
 INLINE int AT_MOST(Pack a, Pack b)
@@ -61,12 +64,12 @@ INLINE Pair NAME(exact_sum)(Pack a, Pack b)
 INLINE Pair NAME(add_product)(Pair sum, Pair a, Pair b)
 {
     Pack product = a.hi * b.hi;
-    Pack low = MULADD(a.hi, b.lo, MULADD(a.lo, b.hi, FUSED(a.hi, b.hi, -product)));
+    Pack low = MULADD(a.hi, b.lo, MULADD(a.lo, b.hi, PRODUCT_ERROR(a.hi, b.hi, product)));
     Pair next = NAME(exact_sum)(sum.hi, product);
     return (Pair){next.hi, sum.lo + (next.lo + low)};
 }
 
-INLINE Pair NAME(load)(const double *hi, const double *lo, ptrdiff_t at)
+INLINE Pair NAME(pair)(const double *hi, const double *lo, ptrdiff_t at)
 {
     return (Pair){AT(hi + at), lo ? AT(lo + at) : ZERO};
 }
@@ -89,8 +92,8 @@ TARGET static void NAME(extended_dots)(Rows rows, int count, Vector x, ptrdiff_t
         ptrdiff_t row = ROW(rows, i);
         Pair sum = {ZERO, ZERO}, all = {ZERO, ZERO}, one = {SPREAD(1.0), ZERO};
         for (ptrdiff_t at = 0; at < length; at += LANES)
-            sum = NAME(add_product)(sum, NAME(load)(rows.hi, rows.lo, row + at),
-                                    NAME(load)(x.hi, x.lo, at));
+            sum = NAME(add_product)(sum, NAME(pair)(rows.hi, rows.lo, row + at),
+                                    NAME(pair)(x.hi, x.lo, at));
         EACH(l, LANES)
             all = NAME(add_product)(all, NAME(spread)((double *)&sum.hi, (double *)&sum.lo, l), one);
         NAME(store_first)(all, out, i);
@@ -104,8 +107,8 @@ TARGET static void NAME(extended_combine)(Rows rows, int count, Vector weights, 
         ptrdiff_t row = ROW(rows, i);
         Pair weight = NAME(spread)(weights.hi, weights.lo, i);
         for (ptrdiff_t at = 0; at < length; at += LANES) {
-            Pair sum = NAME(add_product)(NAME(load)(out.hi, out.lo, at), weight,
-                                         NAME(load)(rows.hi, rows.lo, row + at));
+            Pair sum = NAME(add_product)(NAME(pair)(out.hi, out.lo, at), weight,
+                                         NAME(pair)(rows.hi, rows.lo, row + at));
             if (i == count - 1 || i % 8 == 7) sum = NAME(exact_sum)(sum.hi, sum.lo);
             AT(out.hi + at) = sum.hi;
             AT(out.lo + at) = sum.lo;
@@ -164,6 +167,81 @@ TARGET static void NAME(combine)(Rows rows, int count, Vector weights, ptrdiff_t
         return;
     }
     IN_BLOCKS(NAME(combine_block), rows, count, weights.hi, length, out.hi);
+}
+
+INLINE void NAME(many_block)(Rows rows, int count, Weights weights, int first, int block,
+                             ptrdiff_t at, int packs, double *out, ptrdiff_t out_stride)
+{
+    Pack sum[4][4];
+    out += first * out_stride + at;
+    EACH(b, block) EACH(p, packs) sum[b][p] = AT(out + b * out_stride + p * LANES);
+    EACH(i, count) EACH(b, block) {
+        Pack weight = SPREAD(weights.values[(first + b) * weights.vector_step + i * weights.row_step]);
+        EACH(p, packs)
+            sum[b][p] = MULADD(AT(rows.hi + i * rows.stride + at + p * LANES), weight, sum[b][p]);
+    }
+    EACH(b, block) EACH(p, packs) AT(out + b * out_stride + p * LANES) = sum[b][p];
+}
+
+INLINE void NAME(many_rows)(Rows rows, int count, Weights weights, int first, int block,
+                            ptrdiff_t length, double *out, ptrdiff_t out_stride)
+{
+    enum { PACKS = BYTES == 64 ? 4 : 2 };
+    ptrdiff_t at = 0;
+    for (; at + PACKS * LANES <= length; at += PACKS * LANES)
+        NAME(many_block)(rows, count, weights, first, block, at, PACKS, out, out_stride);
+    for (; at < length; at += LANES)
+        NAME(many_block)(rows, count, weights, first, block, at, 1, out, out_stride);
+}
+
+TARGET static void NAME(combine_many)(Rows rows, int count, Weights weights, ptrdiff_t length,
+                                      double *out, ptrdiff_t out_stride)
+{
+    int first = 0;
+    for (; first + 4 <= weights.vectors; first += 4)
+        NAME(many_rows)(rows, count, weights, first, 4, length, out, out_stride);
+    if (weights.vectors & 2)
+        NAME(many_rows)(rows, count, weights, first, 2, length, out, out_stride), first += 2;
+    if (weights.vectors & 1) NAME(many_rows)(rows, count, weights, first, 1, length, out, out_stride);
+}
+
+TARGET static void NAME(combine_squares)(Rows rows, int count, const double *weights,
+                                         ptrdiff_t length, double *out)
+{
+    for (ptrdiff_t at = 0; at < length; at += LANES) {
+        Pack sum = ZERO;
+        EACH(i, count) {
+            Pack x = AT(rows.hi + i * rows.stride + at);
+            sum = MULADD(x * weights[i], x, sum);
+        }
+        AT(out + at) += sum;
+    }
+}
+
+/* The cases follow ELEMENT_TYPES. */
+#define LOAD(type)                                                                    \
+    if (shifts && step == sizeof(type))                                               \
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = ((const type *)source)[i] - shifts[i]; \
+    else if (step == sizeof(type))                                                    \
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = (double)((const type *)source)[i];     \
+    else                                                                              \
+        for (ptrdiff_t i = 0; i < count; i++)                                         \
+            out[i] = *(const type *)(source + i * step) - (shifts ? shifts[i] : 0.0); \
+    return
+
+TARGET static void NAME(load)(const char *source, ptrdiff_t step, int element, const double *shifts,
+                              ptrdiff_t count, double *restrict out)
+{
+    switch (element) {
+    case 0: LOAD(double);
+    case 1: LOAD(float);
+    case 2: LOAD(int8_t);
+    case 3: LOAD(uint8_t);
+    case 4: LOAD(int16_t);
+    case 5: LOAD(uint16_t);
+    case 6: LOAD(int32_t);
+    default: LOAD(int64_t);
+    }
 }
 
 TARGET static double NAME(sum_abs)(const double *x, ptrdiff_t length)
@@ -228,32 +306,101 @@ TARGET static uint64_t NAME(mark_crossing)(const double *sign, const double *x, 
 
 /* 16-bit integers. */
 
-INLINE void NAME(coarse_block)(const int16_t *rows, int first, int block, const int *index,
-                               const int16_t *x, ptrdiff_t length, double unit, double *out)
+#define COARSE_AT(narrow, row, at)                    \
+    (narrow ? (int16_t)((const int8_t *)(row))[at] : ((const int16_t *)(row))[at])
+#define COARSE_ROW(rows, narrow, i) ((char *)(rows).entries + (2 - narrow) * (rows).length * (i))
+
+INLINE void NAME(coarse_block)(CoarseRows rows, int first, int block, int narrow, const int16_t *x,
+                               double unit, double *out)
 {
-    const int16_t *row[8];
+    const void *row[8];
     int32_t sum[8];
-    EACH(b, block) row[b] = rows + length * index[first + b], sum[b] = 0;
-    for (ptrdiff_t at = 0; at < (length & -COARSE_PAD); at++)
-        EACH(b, block) sum[b] += row[b][at] * x[at];
+    EACH(b, block) row[b] = COARSE_ROW(rows, narrow, rows.index[first + b]), sum[b] = 0;
+    for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at++)
+        EACH(b, block) sum[b] += COARSE_AT(narrow, row[b], at) * x[at];
     EACH(b, block) out[first + b] = unit * sum[b];
 }
 
-TARGET static void NAME(coarse_dots)(const int16_t *rows, const int *index, int count,
-                                     const int16_t *x, ptrdiff_t length, double unit, double *out)
+TARGET static void NAME(coarse_dots)(CoarseRows rows, int count, const int16_t *x, double unit,
+                                     double *out)
 {
-    IN_BLOCKS(NAME(coarse_block), rows, count, index, x, length, unit, out);
+    if (rows.narrow) {
+        IN_BLOCKS(NAME(coarse_block), rows, count, 1, x, unit, out);
+    } else {
+        IN_BLOCKS(NAME(coarse_block), rows, count, 0, x, unit, out);
+    }
+}
+
+/* As many rows at a time as the registers hold sums for. The last row stands in for missing ones. */
+INLINE void NAME(products_block)(CoarseRows rows, int narrow, int first, int count,
+                                 const int16_t *x, int vectors, int32_t *out)
+{
+    enum { BLOCK = BYTES == 64 ? 4 : 2 };
+    for (int i = 0; i < count; i += BLOCK)
+        for (int k = 0; k < vectors; k += 4) {
+            const void *row[BLOCK];
+            const int16_t *vector = x + k * rows.length;
+            int32_t sum[BLOCK][4] = {{0}};
+            EACH(b, BLOCK) row[b] = COARSE_ROW(rows, narrow, first + (i + b < count ? i + b : i));
+            for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at++)
+                EACH(b, BLOCK) EACH(v, 4)
+                    sum[b][v] += COARSE_AT(narrow, row[b], at) * vector[v * rows.length + at];
+            EACH(b, BLOCK) EACH(v, 4) out[(i + b) * vectors + k + v] = sum[b][v];
+        }
+}
+
+TARGET static void NAME(coarse_products)(CoarseRows rows, int first, int count, const int16_t *x,
+                                         int vectors, int32_t *out)
+{
+    if (rows.narrow)
+        NAME(products_block)(rows, 1, first, count, x, vectors, out);
+    else
+        NAME(products_block)(rows, 0, first, count, x, vectors, out);
+}
+
+INLINE void NAME(coarse_combine_block)(const int16_t **rows, int first, int block,
+                                       const float *weights, ptrdiff_t length, float *restrict out)
+{
+    const int16_t *row[8];
+    float weight[8];
+    EACH(b, block) row[b] = rows[first + b], weight[b] = weights[first + b];
+    for (ptrdiff_t at = 0; at < (length & -COARSE_PAD); at++) {
+        float sum = out[at];
+        EACH(b, block) sum += weight[b] * row[b][at];
+        out[at] = sum;
+    }
+}
+
+TARGET static void NAME(coarse_combine)(const int16_t **rows, int count, const float *weights,
+                                        ptrdiff_t length, float *out)
+{
+    memset(out, 0, length * sizeof(float));
+    IN_BLOCKS(NAME(coarse_combine_block), rows, count, weights, length, out);
+}
+
+#define ROUNDER 6755399441055744.0 /* 1.5 * 2^52: adding it rounds to an integer */
+
+TARGET static void NAME(quantize_across)(const double *x, double factor, const double *scales,
+                                         ptrdiff_t length, int16_t *restrict out,
+                                         double *restrict errors, double *restrict squares)
+{
+    for (ptrdiff_t at = 0; at < (length & -PAD); at++) {
+        double value = x[at] * factor * scales[at], rounded = (value + ROUNDER) - ROUNDER;
+        errors[at] += (value - rounded) * (value - rounded);
+        squares[at] += value * value;
+        out[at] = (int16_t)rounded;
+    }
 }
 
 TARGET static double NAME(quantize)(const double *x, double scale, ptrdiff_t length, int16_t *out)
 {
-    const double shift = 6755399441055744.0; /* 1.5 * 2^52: adding it rounds to an integer */
     Pack sum = ZERO;
     for (ptrdiff_t at = 0; at < length; at += LANES) {
-        Pack value = AT(x + at) * scale, error = value - ((value + shift) - shift);
+        Pack value = AT(x + at) * scale, error = value - ((value + ROUNDER) - ROUNDER);
         sum += error * error;
     }
-    for (ptrdiff_t at = 0; at < length; at++) out[at] = (int16_t)((x[at] * scale + shift) - shift);
+    for (ptrdiff_t at = 0; at < length; at++)
+        out[at] = (int16_t)((x[at] * scale + ROUNDER) - ROUNDER);
     return NAME(total)(sum);
 }
 
@@ -300,6 +447,12 @@ static const Kernels NAME(table) = {
     .mix = NAME(mix),
     .dot = NAME(dot),
     .add_multiple = NAME(add_multiple),
+    .combine_many = NAME(combine_many),
+    .combine_squares = NAME(combine_squares),
+    .load = NAME(load),
+    .coarse_products = NAME(coarse_products),
+    .coarse_combine = NAME(coarse_combine),
+    .quantize_across = NAME(quantize_across),
     .coarse_dots = NAME(coarse_dots),
     .quantize = NAME(quantize),
     .mark_small = NAME(mark_small),
@@ -317,3 +470,4 @@ static const Kernels NAME(table) = {
 #undef FUSED
 #undef AT_MOST
 #undef MULADD
+#undef PRODUCT_ERROR

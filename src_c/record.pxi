@@ -1,117 +1,152 @@
 # The record of knots: per knot, the coefficients there and the multipliers on the segment above.
 
-cdef enum:
-    FIRST_CHUNK = 2048  # entries
-    LARGEST_CHUNK = 1 << 20
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_Resize
 
 cdef struct Knot:
     double r
     double rss
-    double bend  # |change in the fit|^2 over the segment above
+    double squared_change  # of the fitted values over the segment above
     double entries  # in the record up to and including this knot
 
 
 @cython.final
+cdef class Buffer:
+    """An array that grows by realloc, which moves large blocks without copying them."""
+
+    cdef bytearray content
+    cdef char* data
+    cdef Py_ssize_t size
+
+    def __init__(self):
+        self.content = bytearray()
+
+    cdef inline int reserve(self, Py_ssize_t size) except -1 nogil:
+        if size > self.size:
+            with gil:
+                PyByteArray_Resize(self.content, size + max(size // 8, min(size, 1 << 18), 4096))
+                self.data, self.size = PyByteArray_AS_STRING(self.content), len(self.content)
+        return 0
+
+    cdef object view(self, dtype, Py_ssize_t count):
+        """While it lives, the buffer cannot grow."""
+        return np.frombuffer(self.content, dtype, count)
+
+
+@cython.final
+cdef class RecordedSide:
+    cdef Members members
+    cdef const double[::1] units
+    cdef Buffer values, labels
+
+    def __init__(self, Members members, units):
+        self.members, self.units, self.values, self.labels = members, units, Buffer(), Buffer()
+
+
+@cython.final
 cdef class Record:
-    """Rows in chunks, so that growing never copies. Features are numbered in order of first use."""
+    """Features are labelled in order of first use, in 16 bits if that is enough for any path."""
 
     cdef Memory memory
-    cdef Members support, tight
-    cdef const double[::1] coef_units, dual_units
-    cdef int* label  # 1 + a feature's number, or 0
+    cdef RecordedSide primal, dual
+    cdef int* label  # 1 + a feature's label, or 0
     cdef int* features
-    cdef int used
-
-    cdef object knot_array
+    cdef int used, label_size
+    cdef Buffer knot_buffer
     cdef Knot* knots
-    cdef Py_ssize_t count, capacity
-
-    cdef list chunks  # (values, labels, entries before); row 0 is primal and row 1 dual
-    cdef double[:, ::1] values
-    cdef int[:, ::1] labels
-    cdef Py_ssize_t row, filled, entries  # where the last row starts and ends in the last chunk
+    cdef Py_ssize_t count
 
     def __init__(self, Basis basis, coef_units, dual_units):
-        self.memory = Memory()
-        self.support, self.tight = basis.support, basis.tight
-        self.coef_units, self.dual_units = coef_units, dual_units
+        self.memory, self.knot_buffer = Memory(), Buffer()
+        self.primal = RecordedSide(basis.support, coef_units)
+        self.dual = RecordedSide(basis.tight, dual_units)
         self.label = self.memory.ints(basis.design.columns)
         self.features = self.memory.ints(basis.design.columns)
-        self.chunks = []
-        self.add_chunk(FIRST_CHUNK)
-        self.grow_knots(128)
+        self.label_size = 2 if basis.design.columns <= 1 << 16 else 4
 
-    cdef int add_chunk(self, Py_ssize_t size) except -1:
-        values, labels = np.empty((2, size)), np.empty((2, size), np.intc)
-        self.chunks.append((values, labels, self.entries))
-        self.values, self.labels, self.filled = values, labels, 0
-        return 0
+    cdef inline Py_ssize_t start(self, Py_ssize_t knot) noexcept nogil:
+        return <Py_ssize_t>self.knots[knot - 1].entries if knot else 0
 
-    cdef int grow_knots(self, Py_ssize_t capacity) except -1:
-        array = np.empty((capacity, sizeof(Knot) // sizeof(double)))
-        cdef double[:, ::1] view = array
-        if self.count:
-            memcpy(&view[0, 0], self.knots, self.count * sizeof(Knot))
-        self.knot_array, self.knots, self.capacity = array, <Knot*>&view[0, 0], capacity
-        return 0
+    cdef inline int feature(self, RecordedSide side, Py_ssize_t entry) noexcept nogil:
+        return self.features[(<uint16_t*>side.labels.data)[entry] if self.label_size == 2
+                             else (<uint32_t*>side.labels.data)[entry]]
 
-    cdef int append(self, double r, double rss, double bend) except -1 nogil:
-        cdef int k = self.support.count
-        if self.filled + k >= self.values.shape[1]:
-            with gil:
-                self.add_chunk(k + min(4 * self.values.shape[1], LARGEST_CHUNK))
-        if self.count == self.capacity:
-            with gil:
-                self.grow_knots(4 * self.capacity)
-        self.row = self.filled
-        self.write(self.support, &self.coef_units[0], 0)
-        self.write(self.tight, &self.dual_units[0], 1)
-        self.filled += k
-        self.entries += k
-        self.knots[self.count] = Knot(r, rss, bend, self.entries)
+    cdef inline double value(self, RecordedSide side, Py_ssize_t entry) noexcept nogil:
+        return (<double*>side.values.data)[entry] / side.units[self.feature(side, entry)]
+
+    cdef int append(self, double r, double rss, double squared_change) except -1 nogil:
+        cdef Py_ssize_t start = self.start(self.count)
+        self.write(self.primal, start)
+        self.write(self.dual, start)
+        self.knot_buffer.reserve((self.count + 1) * sizeof(Knot))
+        self.knots = <Knot*>self.knot_buffer.data
+        self.knots[self.count] = Knot(r, rss, squared_change, start + self.primal.members.count)
         self.count += 1
         return 0
 
-    cdef void write(self, Members members, const double* units, int side) noexcept nogil:
-        cdef double* values = &self.values[side, self.row]
-        cdef int* labels = &self.labels[side, self.row]
-        cdef const int* index = members.index
-        cdef const double* value = members.value.hi
+    cdef int write(self, RecordedSide side, Py_ssize_t start) except -1 nogil:
+        cdef int i, j, count = side.members.count
+        side.values.reserve((start + count + 1) * sizeof(double))
+        side.labels.reserve((start + count + 1) * self.label_size)
+        cdef double* values = <double*>side.values.data + start
+        cdef char* labels = side.labels.data + start * self.label_size
+        cdef const double* units = &side.units[0]
+        cdef const int* index = side.members.index
+        cdef const double* value = side.members.value.hi
         cdef int* label = self.label
-        cdef int i, j
-        for i in range(members.count):
+        cdef bint narrow = self.label_size == 2
+        for i in range(count):
             j = index[i]
             if label[j] == 0:
                 self.features[self.used] = j
                 self.used += 1
                 label[j] = self.used
-            labels[i] = label[j] - 1
+            if narrow:
+                (<uint16_t*>labels)[i] = label[j] - 1
+            else:
+                (<uint32_t*>labels)[i] = label[j] - 1
             values[i] = value[i] * units[j]
+        return 0
 
     cdef void erase(self, int column) noexcept nogil:
         """Zero the last knot's coefficient of a column that left without a step."""
-        cdef Py_ssize_t i
-        for i in range(self.row, self.filled):
-            if self.labels[0, i] == self.label[column] - 1:
-                self.values[0, i] = 0
+        cdef Py_ssize_t entry
+        for entry in range(self.start(self.count - 1), self.start(self.count)):
+            if self.feature(self.primal, entry) == column:
+                (<double*>self.primal.values.data)[entry] = 0
 
-    cdef dict arrays(self):
-        cdef Py_ssize_t count = self.count
-        cdef Py_ssize_t stop = <Py_ssize_t>self.knots[count - 1].entries
+    cdef int inherit(self, Record other, Py_ssize_t count) except -1:
+        """Take the first knots of another record of the same features."""
+        cdef Py_ssize_t entry, entries = other.start(count)
+        cdef RecordedSide own, source
+        cdef Buffer target, origin
+        parts = [(self.knot_buffer, other.knot_buffer, count * sizeof(Knot))]
+        for own, source in ((self.primal, other.primal), (self.dual, other.dual)):
+            parts.append((own.values, source.values, entries * sizeof(double)))
+            parts.append((own.labels, source.labels, entries * self.label_size))
+            for entry in range(entries):
+                self.used = max(self.used, other.label[other.feature(source, entry)])
+        for target, origin, size in parts:
+            target.reserve(size + 1)
+            memcpy(target.data, origin.data, size)
+        for entry in range(self.used):
+            self.features[entry] = other.features[entry]
+            self.label[self.features[entry]] = entry + 1
+        self.knots, self.count = <Knot*>self.knot_buffer.data, count
+        return 0
+
+    cdef dict arrays(self, bint final):
+        """Those of a final record are views of it."""
+        cdef Py_ssize_t entries = self.start(self.count)
+        cdef RecordedSide side
         cdef int j
-        starts = np.zeros(count + 1, np.int64)
-        starts[1:] = self.knot_array[:count, 3]
-        values = np.empty((2, stop))
-        labels = np.empty((2, stop), np.min_scalar_type(self.used))
-        for chunk_values, chunk_labels, start in reversed(self.chunks):
-            if start < stop:
-                values[:, start:stop] = chunk_values[:, :stop - start]
-                labels[:, start:stop] = chunk_labels[:, :stop - start]
-                stop = start
-        r, rss, bend = self.knot_array[:count, :3].T.copy()
-        return {
-            "r": r, "rss": rss, "bend": bend, "starts": starts,
-            "coefs": values[0], "coef_labels": labels[0],
-            "duals": values[1], "dual_labels": labels[1],
-            "features": np.array([self.features[j] for j in range(self.used)], np.int64),
-        }
+        knots = self.knot_buffer.view(np.float64, 4 * self.count).reshape(-1, 4).T.copy()
+        starts = np.zeros(self.count + 1, np.int64)
+        starts[1:] = knots[3]
+        arrays = {"r": knots[0], "rss": knots[1], "squared_changes": knots[2], "starts": starts}
+        arrays["features"] = np.array([self.features[j] for j in range(self.used)], np.int64)
+        for name, side in (("coef", self.primal), ("dual", self.dual)):
+            values = side.values.view(np.float64, entries)
+            labels = side.labels.view(np.uint16 if self.label_size == 2 else np.uint32, entries)
+            arrays[name + "s"] = values if final else values.copy()
+            arrays[name + "_labels"] = labels.astype(np.min_scalar_type(self.used), copy=not final)
+        return arrays

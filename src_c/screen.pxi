@@ -13,8 +13,9 @@ cdef struct Shell:
     double* gaps  # at most the distance of their correlations with the centre from the bounds
     int count
     double* centre
+    double shift  # the weight of the offset at the centre
     double radius
-    double breadth  # the next radius over the norm of the centre, adapted as the path goes
+    double relative_radius  # the next radius over the norm of the centre, adapted as the path goes
     double scanned  # columns scanned since the shell was built
     int64_t built  # by the screen's clock
 
@@ -22,6 +23,15 @@ cdef struct Shell:
 cdef inline void enlist(Shell* shell, int column) noexcept nogil:
     shell.columns[shell.count], shell.gaps[shell.count] = column, 0
     shell.count += 1
+
+
+cdef class Prefilter:
+    """A rougher and cheaper first scan."""
+
+    cdef double find_gaps(self, const int* index, int count, const double* bound, double size,
+                          double* gaps) noexcept nogil:
+        """Lower bounds on the slacks. Returns its cost in columns, or -1 if it cannot serve."""
+        return -1
 
 
 @cython.final
@@ -35,16 +45,19 @@ cdef class Screen:
     cdef int64_t clock  # counts the shells built
     cdef Shell[MAX_SHELLS] shells  # shell 0 has every column and no ball
     cdef int depth
-    cdef int* suspects
+    cdef int* candidates
     cdef double* gaps
     cdef int* found
     cdef double work
+    cdef int64_t scans  # of all columns
+    cdef const double* offset  # added to the correlations, with a weight; or NULL
+    cdef double largest_offset
 
     cdef int set_up(self, Design design, const double* bound, const int* position) except -1:
         cdef int level, j, remaining = design.columns
         self.memory = Memory()
         self.design, self.bound, self.position = design, bound, position
-        self.suspects = self.memory.ints(design.columns + 1)
+        self.candidates = self.memory.ints(design.columns + 1)
         self.gaps = self.memory.doubles(design.columns + 1)
         self.found = self.memory.ints(design.columns)
         while design.euclidean and remaining > 150 and self.depth + 1 < MAX_SHELLS:
@@ -53,7 +66,7 @@ cdef class Screen:
         for level in range(self.depth + 1):
             self.shells[level] = Shell(
                 self.memory.ints(design.columns), self.memory.doubles(design.columns), 0,
-                self.memory.doubles(design.length), -1, 0.15 * 0.4 ** level, 0, 0,
+                self.memory.doubles(design.length), 0, -1, 0.15 * 0.4 ** level, 0, 0,
             )
         for j in range(design.columns):
             if position[j] != EXCLUDED:
@@ -68,71 +81,97 @@ cdef class Screen:
                 enlist(&self.shells[level], column)
 
     cdef int outsiders(self, int level, double distance) noexcept nogil:
-        """Make suspects of the shell's non-members that are this near their bounds; count them."""
+        """List the shell's non-members that are this near their bounds, and count them."""
         cdef Shell* shell = &self.shells[level]
         cdef const int* columns = shell.columns
         cdef const int* position = self.position
         cdef int* found = self.found
-        cdef int* suspects = self.suspects
+        cdef int* candidates = self.candidates
         cdef int i, j, count = 0
         for i in range(find_small(shell.gaps, shell.count, distance, found) if level
                        else shell.count):
-            j = suspects[count] = columns[found[i] if level else i]
+            j = candidates[count] = columns[found[i] if level else i]
             count += position[j] == OUTSIDE
         self.work += count * self.design.column_work
+        self.scans += level == 0
         return count
 
     cdef inline int everyone(self) noexcept nogil:
         return self.outsiders(0, 0)
 
-    cdef int query(self, double* x, double size) noexcept nogil:
-        """List the suspects at an image x of norm `size`, and count them."""
-        cdef const double* bound = self.bound
-        cdef const int* suspects = self.suspects
-        cdef double* gaps = self.gaps
-        cdef double further, margin, radius = 0, distance = 0
+    cdef int query(self, double* x, double size, double shift, Prefilter prefilter) noexcept nogil:
+        """List the candidates at an image x of norm `size`, and count them.
+
+        `shift` is the weight of the offset. The prefilter, if any, must be set to the same point.
+        """
+        cdef double further, cost = -1, radius = 0, distance = 0
         cdef int i, count, level = 0
-        if not 1e-150 < size < 1e150:
+        cdef Shell* shell
+        if not 1 / LARGEST_SCREENED < size < LARGEST_SCREENED:
             return self.everyone()
-        while level < self.depth:
-            further = sqrt(
-                kernels.squared_distance(x, self.shells[level + 1].centre, self.design.length))
-            if not further <= self.shells[level + 1].radius:
-                radius = self.shells[level + 1].breadth * size
+        while level < self.depth and self.design.screened:
+            shell = &self.shells[level + 1]
+            further = sqrt(kernels.squared_distance(x, shell.centre, self.design.length)) + (
+                self.largest_offset * fabs(shift - shell.shift))
+            if not further <= shell.radius:
+                radius = shell.relative_radius * size
                 break
             level, distance = level + 1, further
         count = self.outsiders(level, distance + radius)
         self.shells[level].scanned += count + self.shells[level].count / 16.0
-        margin = self.design.estimate(suspects, count, x, size, gaps) + 1e-12 * size
-        for i in range(count):
-            gaps[i] = bound[suspects[i]] - fabs(gaps[i]) - margin
+        if level == 0 and prefilter is not None:
+            cost = prefilter.find_gaps(self.candidates, count, self.bound, size, self.gaps)
+            count = self.keep(count, radius) if cost >= 0 else count
+        if not self.design.screened:
+            return count
+        self.estimate_gaps(count, x, size, shift)
         for i in range(level + 1, self.depth + 1):
-            radius = self.shells[i].breadth * size
-            self.adapt(&self.shells[i], count, outgrown=i == level + 1)
-            count = self.keep(count, radius)
+            radius = self.shells[i].relative_radius * size
+            self.adapt(&self.shells[i], count + max(cost, 0), outgrown=i == level + 1)
+            count, cost = self.keep(count, radius), 0
             self.rebuild(&self.shells[i], count, x, radius)
+            self.shells[i].shift = shift
         return self.keep(count, 0)
 
+    cdef inline void estimate_gaps(self, int count, double* x, double size,
+                                   double shift) noexcept nogil:
+        cdef const double* bound = self.bound
+        cdef const float* spread = self.design.spread
+        cdef const int* index = self.candidates
+        cdef double* gaps = self.gaps
+        cdef double rounding = SCREEN_ROUNDING * (size + shift * self.largest_offset)
+        cdef double margin = self.design.estimate(index, count, x, size, gaps)
+        cdef int i
+        if self.offset != NULL:
+            for i in range(count):
+                gaps[i] += shift * self.offset[index[i]]
+        if spread != NULL:
+            for i in range(count):
+                gaps[i] = bound[index[i]] - fabs(gaps[i]) - rounding - margin * spread[index[i]]
+        else:
+            for i in range(count):
+                gaps[i] = bound[index[i]] - fabs(gaps[i]) - (rounding + margin)
+
     cdef int keep(self, int count, double radius) noexcept nogil:
-        """Keep the suspects that may be within the radius of their bounds."""
+        """Keep the candidates that may be within the radius of their bounds."""
         cdef int* found = self.found
-        cdef int* suspects = self.suspects
+        cdef int* candidates = self.candidates
         cdef double* gaps = self.gaps
         cdef int i, kept = find_small(gaps, count, radius, found)
         for i in range(kept):
-            suspects[i], gaps[i] = suspects[found[i]], gaps[found[i]]
+            candidates[i], gaps[i] = candidates[found[i]], gaps[found[i]]
         return kept
 
-    cdef void adapt(self, Shell* shell, int cost, bint outgrown) noexcept nogil:
+    cdef void adapt(self, Shell* shell, double cost, bint outgrown) noexcept nogil:
         """The total work is least when scanning a shell costs about as much as rebuilding it."""
         cdef double factor = 1.1 - 0.1 * min(shell.scanned / (cost + 1), 6)
         if factor < 1 or outgrown:
-            shell.breadth = min(max(shell.breadth * factor, 1e-12), 1)
+            shell.relative_radius = min(max(shell.relative_radius * factor, SCREEN_ROUNDING), 1.0)
 
     cdef void rebuild(self, Shell* shell, int count, const double* x, double radius) noexcept nogil:
-        """Centre a shell on x, with the suspects as its columns."""
+        """Centre a shell on x, with the candidates as its columns."""
         self.clock += 1
         shell.count, shell.radius, shell.scanned, shell.built = count, radius, 0, self.clock
         memcpy(shell.centre, x, self.design.length * sizeof(double))
-        memcpy(shell.columns, self.suspects, count * sizeof(int))
+        memcpy(shell.columns, self.candidates, count * sizeof(int))
         memcpy(shell.gaps, self.gaps, count * sizeof(double))

@@ -6,13 +6,6 @@
 #
 # The two differ in nothing else, so they share this ratio test.
 
-# A tolerance is a multiple of the rounding in a correlation plus a share of the bound.
-cdef double TIE_ROUNDING = 4 * DBL_EPSILON, TIE_SHARE = 1e-12  # slacks this small are ties
-cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10  # errors beyond end the run
-cdef double RATE_ROUNDING = 8 * DBL_EPSILON  # rates this small, for the direction's size, are zero
-cdef double SLIGHT = 1e-10  # a relative change in the values and in r that needs no knot
-cdef double UNBOUNDED = 1e300
-
 
 cdef inline double shortened(double reach, double slack, double rate) noexcept nogil:
     return max(slack, 0) / rate if rate > 0 and rate * reach > slack else reach
@@ -23,10 +16,13 @@ cdef class Side:
     cdef Memory memory
     cdef Design design
     cdef Members own, other
+    cdef Response response
     cdef Screen screen
+    cdef GramColumns gram_columns  # or None
+    cdef const double* offset  # in the correlations with the point, or NULL
     cdef bint primal
-    cdef bint resolving  # images are exact to rounding, however large the values behind them
-    cdef bint sharp  # and so are ties
+    cdef bint exact_images  # images are exact to rounding, however large the values behind them
+    cdef bint exact_ties  # and so are ties
     cdef double tie_share
     cdef double level, first_level
     cdef double scale  # a bound times this is what errors in its constraint are relative to
@@ -36,20 +32,22 @@ cdef class Side:
     cdef double base  # the size of the point when all values are zero
     cdef double size, speed  # l1 norms of the values, plus the base, and of the direction
     cdef double tie, floor  # slacks and rates up to these are zero
-    cdef double leeway  # extra slack for constraints that depend on the tight ones
+    cdef double bound_shift  # extra slack for constraints that depend on the tight ones
     cdef double stride  # how far point / level is likely to move in a step
-    cdef uint64_t shuffle  # nonzero: the state of the generator that breaks ties at random
+    cdef uint64_t tie_breaker  # nonzero: the state of the generator that breaks ties at random
     cdef double* trial
     cdef double* slacks
     cdef double* rates
     cdef double* signs
 
-    def __init__(self, Basis basis, bint primal, bint sharp):
+    def __init__(self, Basis basis, Response response, GramColumns gram_columns, bint primal,
+                 bint exact_ties):
         cdef int j
         self.memory = Memory()
         self.design, self.primal = basis.design, primal
-        self.resolving = basis.extended and self.design.euclidean
-        self.sharp = sharp and self.resolving
+        self.response, self.gram_columns = response, gram_columns
+        self.exact_images = basis.extended and self.design.euclidean
+        self.exact_ties = exact_ties and self.exact_images
         self.tie_share = 0 if basis.extended else TIE_SHARE
         self.own = basis.support if primal else basis.tight
         self.other = basis.tight if primal else basis.support
@@ -69,27 +67,28 @@ cdef class Side:
             self.least_bound = 1
         self.stride = self.least_bound / 100
         if primal:
-            self.base = self.design.response_size
-            copy(plain(self.design.response), self.design.length, plain(self.point))
-        self.weigh()
+            self.base, self.offset = response.size, response.offset
+            self.screen.offset, self.screen.largest_offset = self.offset, response.largest_offset
+            copy(plain(response.image), self.design.length, plain(self.point))
+        self.update_size()
 
-    cdef void weigh(self) noexcept nogil:
+    cdef void update_size(self) noexcept nogil:
         """Bring the size and the tie tolerance up to date with the values."""
         self.size = self.base + l1_norm(self.own.value.hi, self.own.count)
         self.set_tie()
 
     cdef inline void set_tie(self) noexcept nogil:
         self.tie = self.tie_share * self.least_bound * self.scale + TIE_ROUNDING * (
-            self.base + norm(self.point, self.design.length) if self.sharp else self.size
+            self.base + norm(self.point, self.design.length) if self.exact_ties else self.size
         )
 
-    cdef void aim(self) noexcept nogil:
+    cdef void update_image(self) noexcept nogil:
         """Bring the image, the speed and the floor up to date with the direction."""
         cdef double extent
         self.design.image(self.own.index, self.own.count, self.own.direction, self.image)
         self.speed = l1_norm(self.own.direction.hi, self.own.count)
         self.floor = RATE_ROUNDING * self.speed
-        if self.resolving:
+        if self.exact_images:
             extent = norm(self.image.hi, self.design.length)
             if extent > self.floor:
                 self.floor = RATE_ROUNDING * extent
@@ -98,7 +97,7 @@ cdef class Side:
         """The error that a member's equation may carry, beyond rounding."""
         return FAIL_SHARE * max(self.other.bound[column], self.least_bound) * self.scale
 
-    cdef inline double overshoot(self, int column) noexcept nogil:
+    cdef inline double allowed_violation(self, int column) noexcept nogil:
         """The same for a non-member, whose violation adds nothing to the duality gap."""
         cdef double bound = self.other.bound[column] * self.first_level
         if self.primal:
@@ -127,7 +126,7 @@ cdef class Side:
             self.choose(&event, count, reach)
             event.step = min(self.step_to(event.step, event.rate), reach)
             if self.design.euclidean and event.step < UNBOUNDED:
-                self.learn(drift * event.step / (self.level - self.primal * event.step))
+                self.update_stride(drift * event.step / (self.level - self.primal * event.step))
         event.excess = self.excess(count, event.step)
         return event
 
@@ -143,7 +142,7 @@ cdef class Side:
     cdef double constraints_reach(self, int count, double reach) noexcept nogil:
         cdef int i
         for i in range(count):
-            reach = shortened(reach, self.slacks[i] + self.tie + self.leeway,
+            reach = shortened(reach, self.slacks[i] + self.tie + self.bound_shift,
                               self.rates[i] - self.floor)
         return reach
 
@@ -162,9 +161,16 @@ cdef class Side:
             return UNBOUNDED
         return self.level * stride / (drift + self.primal * stride)
 
-    cdef inline void learn(self, double moved) noexcept nogil:
+    cdef inline void update_stride(self, double moved) noexcept nogil:
         if 0 < moved < INFINITY:
             self.stride += (min(moved, 20 * self.stride) - self.stride) / 4
+
+    cdef inline void correlate(self, const int* index, int count, const double* point,
+                               double* out) noexcept nogil:
+        if self.primal:
+            self.response.correlate(self.design, index, count, point, out)
+        else:
+            self.design.correlate(index, count, plain(point), plain(out))
 
     cdef int violators(self, double step) noexcept nogil:
         """List the constraints that a step would violate, with signs, slacks and rates now.
@@ -172,10 +178,10 @@ cdef class Side:
         Those that hold at both ends of a step hold all along it.
         """
         cdef const double* bound = &self.other.bound[0]
-        cdef int* columns = self.screen.suspects
+        cdef int* columns = self.screen.candidates
         cdef double end, sign, level = self.level - self.primal * step
-        cdef int i, j, kept = 0, count = self.suspects(step, level)
-        self.design.correlate(columns, count, plain(self.point), plain(self.slacks))
+        cdef int i, j, kept = 0, count = self.candidates(step, level)
+        self.correlate(columns, count, self.point, self.slacks)
         self.design.correlate(columns, count, self.image, plain(self.rates))
         for i in range(count):
             j, end = columns[i], self.slacks[i] - step * self.rates[i]
@@ -187,12 +193,15 @@ cdef class Side:
                 kept += 1
         return kept
 
-    cdef int suspects(self, double step, double level) noexcept nogil:
+    cdef int candidates(self, double step, double level) noexcept nogil:
         if not self.design.euclidean or step >= UNBOUNDED:
             return self.screen.everyone()
         if level > 0:
-            return self.screen.query(self.trial, self.set_trial(1 / level, step / level))
-        if self.set_trial(1, step) <= self.tie + step * self.floor:
+            if self.gram_columns is not None:
+                self.gram_columns.follow(self.primal, level, step)
+            return self.screen.query(self.trial, self.set_trial(1 / level, step / level),
+                                     1 / level, self.gram_columns)
+        if self.offset == NULL and self.set_trial(1, step) <= self.tie + step * self.floor:
             return 0
         return self.screen.everyone()
 
@@ -203,24 +212,24 @@ cdef class Side:
         cdef const double* direction = self.own.direction.hi
         cdef double best = 0
         cdef int found, i
-        reach *= 1 + 4 * DBL_EPSILON
+        reach *= 1 + TIE_ROUNDING
         for found in range(self.own.crossing(reach, 0)):
             i = self.own.found[found]
             self.consider(event, &best, Event(LEAVES, self.own.index[i], sign[i],
                                               sign[i] * value[i], -sign[i] * direction[i], 0))
         for i in range(count):
             if self.slacks[i] <= reach * self.rates[i]:
-                self.consider(event, &best, Event(JOINS, self.screen.suspects[i],
+                self.consider(event, &best, Event(JOINS, self.screen.candidates[i],
                                                   self.other.polarity * self.signs[i],
                                                   self.slacks[i], self.rates[i], 0))
 
-    cdef void consider(self, Event* event, double* best, Event rival) noexcept nogil:
-        """Let a rival replace the event if it scores higher."""
-        cdef double score = rival.rate
-        if self.shuffle:
-            score *= uniform(&self.shuffle) ** 3
-        if rival.rate > self.floor and score > best[0]:
-            event[0], best[0] = rival, score
+    cdef void consider(self, Event* event, double* best, Event other_event) noexcept nogil:
+        """Let another replace the event if it scores higher."""
+        cdef double score = other_event.rate
+        if self.tie_breaker:
+            score *= uniform(&self.tie_breaker) ** 3
+        if other_event.rate > self.floor and score > best[0]:
+            event[0], best[0] = other_event, score
 
     cdef inline double step_to(self, double slack, double rate) noexcept nogil:
         """A tie takes no step, unless it closes so slowly that the step is worth taking."""
@@ -235,7 +244,7 @@ cdef class Side:
         cdef int i
         for i in range(count):
             worst = max(worst, step * self.rates[i] - self.slacks[i]
-                        - self.overshoot(self.screen.suspects[i]))
+                        - self.allowed_violation(self.screen.candidates[i]))
         return worst
 
     cdef double move(self, double step, int leaving) noexcept nogil:
@@ -258,5 +267,5 @@ cdef class Side:
             if self.own.sign[i] != 0:
                 zeroed += fabs(value.hi[i])
                 put(value, i, 0)
-        self.weigh()
+        self.update_size()
         return zeroed

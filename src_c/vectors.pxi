@@ -2,10 +2,14 @@
 
 cimport cython
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, copysign, fabs, fma, nextafter, sqrt
-from libc.stdint cimport int16_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.math cimport INFINITY, NAN, copysign, fabs, fma, nextafter, round, sqrt
+from libc.stdint cimport (
+    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+from libc.string cimport memcmp, memcpy, memset
+
+from _thread import allocate_lock
 
 import numpy as np
 
@@ -24,6 +28,18 @@ cdef extern from "kernels.h" nogil:
         Py_ssize_t stride
         const int* index
 
+    ctypedef struct Weights:
+        const double* values
+        int vectors
+        Py_ssize_t vector_step
+        Py_ssize_t row_step
+
+    ctypedef struct CoarseRows:
+        void* entries
+        int narrow
+        Py_ssize_t length
+        const int* index
+
     ctypedef struct Kernels:
         const char* name
         void (*dots)(Rows, int, Vector, Py_ssize_t, Vector) noexcept nogil
@@ -33,8 +49,18 @@ cdef extern from "kernels.h" nogil:
             const double*, double, const double*, double, Py_ssize_t, double*
         ) noexcept nogil
         void (*add_multiple)(const double*, double, Py_ssize_t, double*) noexcept nogil
-        void (*coarse_dots)(
-            const int16_t*, const int*, int, const int16_t*, Py_ssize_t, double, double*
+        void (*combine_many)(Rows, int, Weights, Py_ssize_t, double*, Py_ssize_t) noexcept nogil
+        void (*combine_squares)(Rows, int, const double*, Py_ssize_t, double*) noexcept nogil
+        void (*load)(
+            const char*, Py_ssize_t, int, const double*, Py_ssize_t, double*
+        ) noexcept nogil
+        void (*coarse_dots)(CoarseRows, int, const int16_t*, double, double*) noexcept nogil
+        void (*coarse_products)(CoarseRows, int, int, const int16_t*, int, int32_t*) noexcept nogil
+        void (*coarse_combine)(
+            const int16_t**, int, const float*, Py_ssize_t, float*
+        ) noexcept nogil
+        void (*quantize_across)(
+            const double*, double, const double*, Py_ssize_t, int16_t*, double*, double*
         ) noexcept nogil
         double (*quantize)(const double*, double, Py_ssize_t, int16_t*) noexcept nogil
         double (*sum_abs)(const double*, Py_ssize_t) noexcept nogil
@@ -47,6 +73,9 @@ cdef extern from "kernels.h" nogil:
         void (*sparse_add)(const double*, const int*, Py_ssize_t, Vector, Vector) noexcept nogil
 
     int pop_lowest_bit(uint64_t* bits)
+    int read_state(int* state)
+    bint swap_state(int* state, int expected, int desired)
+    void relax(unsigned spins)
     const Kernels* supported_kernels(int rank)
 
 cdef const Kernels* kernels = supported_kernels(0)
@@ -78,7 +107,7 @@ cdef class Memory:
             raise MemoryError(f"cannot allocate {size:,} bytes")
         block[0] = self.newest
         self.newest = block
-        return <char*>block + (64 - <size_t>block % 64)
+        return aligned(block)
 
     cdef double* doubles(self, Py_ssize_t count) except NULL:
         return <double*>self.take(padded(count) * sizeof(double))
@@ -102,6 +131,11 @@ cdef class Memory:
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
     return (count + PAD - 1) & -PAD
+
+
+cdef inline void* aligned(void* block) noexcept nogil:
+    """The first cache line that starts after the block's first byte."""
+    return <char*>block + (64 - <size_t>block % 64)
 
 
 cdef inline Vector plain(const double* x) noexcept nogil:
@@ -187,6 +221,13 @@ cdef inline void add_multiple(
         kernels.add_multiple(x.hi, factor, padded(count), out.hi)
     else:
         kernels.combine(rows_of(x, 0), 1, plain(&factor), padded(count), out)
+
+
+cdef inline void multiply(const double* x, const double* y, Py_ssize_t count,
+                          double* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = x[i] * y[i]
 
 
 cdef inline double dot(const double* x, const double* y, Py_ssize_t count) noexcept nogil:

@@ -6,9 +6,10 @@ import numpy as np
 
 from .._core import ROW_PADDING
 from .._typing import Data, Floats, Names, Variant
+from .errors import describe_column, require_finite
 from .frames import column_names, is_pandas
 from .labels import select_features
-from .read import describe_column, is_sparse, read_array, read_matrix, require_finite
+from .read import is_sparse, read_array, read_matrix
 from .rounding import Rounding
 from .scaling import in_range, refuse_size
 

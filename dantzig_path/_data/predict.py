@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._typing import Data, Floats, Ints, Names
+from .cluster import dense_chunk
+from .errors import require_finite
 from .labels import select_columns
-from .read import is_dask, is_sparse, read_matrix, require_finite
-from .sample import BLOCK_ENTRIES, dense_chunk
+from .read import is_dask, is_sparse, read_matrix
+from .sample import BLOCK_ENTRIES
 
 
 class Linear(NamedTuple):

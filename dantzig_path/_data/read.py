@@ -1,10 +1,9 @@
 """Turns what users pass into arrays, or into an error that names the cause."""
 
-from typing import NoReturn
-
 import numpy as np
 
 from .._typing import Data, Floats, Names
+from .errors import describe_column
 from .frames import as_frame, column_names, frame_values, is_instance, is_real
 from .labels import select_features
 
@@ -53,7 +52,7 @@ def _read_local(data: Data, what: str) -> Data:
 
 
 def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, Names]:
-    """Like read_array, for two dimensions. Sparse input comes back as a checked CSC copy."""
+    """Like read_array, for two dimensions. Sparse input comes back as a checked copy."""
     matrix, names = read_array(data, what)
     if matrix.ndim != 2:
         raise ValueError(
@@ -68,9 +67,9 @@ def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, N
             "rows or columns"
         )
     if is_sparse(matrix):
-        from .sparse import checked_csc
+        from .sparse import checked_sparse
 
-        matrix = checked_csc(matrix, what, names)
+        matrix = checked_sparse(matrix, what, names)
     return matrix, names
 
 
@@ -101,29 +100,3 @@ def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
             f"but is {factor[j]} for {describe_column(j, names)}"
         )
     return factor
-
-
-def describe_column(column: int, names: Names) -> str:
-    return f"column {column}" if names is None else f"column {names[column]!r}"
-
-
-def refuse_value(value: float, what: str, row: int, column: int | None, names: Names) -> NoReturn:
-    kind = "NaN (a missing value)" if np.isnan(value) else str(value)
-    place = "" if column is None else f", {describe_column(column, names)}"
-    raise ValueError(f"{what} contains {kind} at row {row}{place}")
-
-
-def require_finite(array: Data, what: str, names: Names = None, first_row: int = 0) -> None:
-    """Check a local vector or matrix whose first row has the given number."""
-    finite = np.isfinite(array)
-    if not finite.all():
-        row, *column = map(int, np.unravel_index(finite.argmin(), array.shape))
-        value = array[(row, *column)]
-        refuse_value(value, what, first_row + row, column[0] if column else None, names)
-
-
-def require_weights(weights: Floats, first_row: int = 0) -> None:
-    require_finite(weights, "sample_weight", first_row=first_row)
-    if weights.min(initial=0) < 0:
-        row = int(weights.argmin())
-        raise ValueError(f"sample_weight is negative at row {first_row + row}: {weights[row]}")

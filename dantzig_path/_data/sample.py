@@ -3,22 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from .._runtime.progress import beat
-from .._typing import Data, Floats, Names
+from .._runtime.progress import poll
+from .._typing import Data, Floats, Ints, Names
+from .cluster import fetch, reduce_rows
+from .errors import require_finite, require_weights
 from .labels import require_same_rows
-from .read import (
-    is_dask,
-    is_sparse,
-    read_array,
-    read_matrix,
-    read_vector,
-    require_finite,
-    require_weights,
-)
+from .read import is_dask, is_sparse, read_matrix, read_vector
+from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
 
 BLOCK_ENTRIES = 2**18
 
@@ -30,58 +25,123 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """X with its y and weights. Values in a dense X are checked only by `require_finite`."""
+    """X with its responses and weights, as `read` has checked them. Nothing later reads X again.
+
+    A pass over a dense X would cost as much as a short path, so its values are checked through
+    the norms that the first pass finds anyway: see `require_sizes`.
+    """
 
     X: Data
-    y: Data
+    Y: Data  # a column per response
     weights: Data | None
-    names: Names
+    names: Names = None
+    layout: Literal["dense", "sparse", "dask"] = "dense"
+    rows: Ints | None = (
+        None  # those of X that are meant, increasing; Y and the weights have no others
+    )
+    columns: Ints | None = None  # likewise
     first_row: int = 0
 
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data = None) -> Self:
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
         X, names = read_matrix(X)
-        n, p = X.shape
-        y = read_vector(y, n, "y", "rows of X", lazy=is_dask(X))
+        (n, p), lazy = X.shape, is_dask(X)
+        Y = read_vector(y, n, "y", "rows of X", lazy)[:, None]
         if sample_weight is not None:
-            sample_weight = read_vector(sample_weight, n, "sample_weight", "rows of X", is_dask(X))
-        if is_dask(X) and n <= p:
-            X, y, sample_weight = fetch(X, y, sample_weight)
-        sample = cls(X, y, sample_weight, names)
-        if not is_dask(X):
+            sample_weight = read_vector(sample_weight, n, "sample_weight", "rows of X", lazy)
+        if lazy and n <= p:
+            (X, Y, sample_weight), lazy = fetch(X, Y, sample_weight), False
+        sample = cls(
+            X, Y, sample_weight, names, "dask" if lazy else "sparse" if is_sparse(X) else "dense"
+        )
+        if not lazy:
             sample._require_vectors()
-        if sample_weight is not None and not sample_weight.any():
+        if sample_weight is not None and not fetch(sample_weight.any())[0]:
             raise ValueError("sample_weight is zero for every row")
         return sample
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.Y), self.X.shape[1] if self.columns is None else len(self.columns)
+
+    def take(self, rows: Ints) -> Self:
+        """These rows of a whole sample, each as often as it is named. X is not copied."""
+        counts = np.bincount(rows, minlength=len(self.Y))
+        weights = self.weights
+        if self.layout == "dask" or counts.max() > 1:
+            weights = counts * (1.0 if weights is None else weights)
+        if self.layout == "dask":
+            return replace(self, weights=weights)
+        rows = np.flatnonzero(counts)
+        weights = None if weights is None else weights[rows]
+        return replace(self, Y=self.Y[rows], weights=weights, rows=rows)
+
+    def select(self, columns: Ints) -> Self:
+        if self.layout == "sparse":
+            return replace(self, X=self.X[:, columns].tocsr())
+        return replace(self, columns=columns)
+
+    def response(self, k: int) -> Self:
+        return replace(self, Y=self.Y[:, k : k + 1])
+
+    def matrix(self) -> Data:
+        """X as a local matrix of its own, which is a copy if only some of it is meant."""
+        if self.rows is not None and self.columns is not None:
+            return self.X[np.ix_(self.rows, self.columns)]
+        if self.rows is not None:
+            return self.X[self.rows]
+        return self.X if self.columns is None else self.X[:, self.columns]
+
     def _require_vectors(self) -> None:
-        require_finite(self.y, "y", first_row=self.first_row)
+        require_finite(self.Y[:, 0] if self.Y.shape[1] == 1 else self.Y, "y", None, self.first_row)
         if self.weights is not None:
             require_weights(self.weights, self.first_row)
 
     def require_finite(self) -> None:
         """Raise for the first NaN, inf or negative weight."""
-        if not is_sparse(self.X):
+        if self.layout != "sparse":
             self.reduce(_require_finite, max)
 
+    def require_sizes(self, norms: Floats) -> None:
+        """Given the norms of the columns and the responses, refuse NaN, inf and extreme sizes."""
+        if SMALLEST_NORM <= norms.min() <= norms.max() <= LARGEST_NORM:
+            return
+        p, valid = self.shape[1], in_range(norms)
+        if not valid.all():
+            self.require_finite()
+        else:  # the squares of tiny values underflow to zero, so look at the values themselves
+            zero = np.flatnonzero(norms[:p] == 0)
+            if self.layout == "sparse":
+                sizes = np.append(abs(self.X[:, zero]).sum(axis=0), abs(self.Y).max(axis=0))
+            else:
+                sizes = self.select(zero).reduce(_sizes, np.maximum)
+            valid[np.r_[zero, p : len(norms)]] = in_range(sizes.clip(max=1))
+        if not valid[:p].all():
+            raise refuse_size("X", int(valid.argmin()), self.names)
+        if not valid.all():
+            raise refuse_size("y")
+
     def root_weights(self) -> Floats:
-        return np.ones(len(self.y)) if self.weights is None else np.sqrt(self.weights)
+        return np.ones(len(self.Y)) if self.weights is None else np.sqrt(self.weights)
+
+    def total_weight(self) -> float:
+        return float(len(self.Y) if self.weights is None else fetch(self.weights.sum())[0])
 
     def moments(self, centre: bool, shift: Floats | None = None) -> Moments:
         """The total weight, and the means less `shift` (zeros without centring)."""
         if not centre:
-            weight = len(self.y) if self.weights is None else self.weights.sum()
-            return Moments(float(weight), np.zeros(self.X.shape[1] + 1))
+            return Moments(self.total_weight(), np.zeros(self.shape[1] + self.Y.shape[1]))
         totals = self.reduce(partial(_totals, shift=shift), np.add)
         return Moments(float(totals[0]), totals[1:] / totals[0])
 
     def centred(self, *shifts: Floats) -> Floats:
-        """[1, X, y] for a local dense block, less each shift in turn, times the root weights."""
-        block = np.empty((len(self.y), self.X.shape[1] + 2))
+        """[1, X, Y] for a block of `reduce`, less each shift in turn, times the root weights."""
+        p = self.X.shape[1]
+        block = np.empty((len(self.Y), 1 + p + self.Y.shape[1]))
         block[:, 0] = 1
-        np.subtract(self.X, shifts[0][:-1], out=block[:, 1:-1], casting="same_kind")
-        block[:, -1] = self.y - shifts[0][-1]
+        np.subtract(self.X, shifts[0][:p], out=block[:, 1 : p + 1], casting="same_kind")
+        block[:, p + 1 :] = self.Y - shifts[0][p:]
         for shift in shifts[1:]:
             block[:, 1:] -= shift
         if self.weights is not None:
@@ -90,82 +150,50 @@ class Sample:
         return block
 
     def reduce(self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]) -> Any:
-        """Merge the function's results on small local blocks, in pairs to limit rounding."""
-        if is_dask(self.X):
-            return self._reduce_on_cluster(function, merge)
-        n, p = self.X.shape
-        if n > max(BLOCK_ENTRIES // (p + 2), min(p, 1024)):
-            halves = self._slice(0, n // 2), self._slice(n // 2, n)
-            return merge(*(half.reduce(function, merge) for half in halves))
-        beat()
-        with np.errstate(over="ignore", invalid="ignore"):  # callers inspect the result
-            return function(self)
+        """Merge the function's results on small dense blocks, in pairs to limit rounding."""
+        if self.layout == "dask":
+            task = partial(_reduce_chunk, function, merge, self.names, self.columns)
+            return reduce_rows(task, merge, self.X, self.Y, self.weights)
+        sample = replace(self, X=self.X.tocsr()) if self.layout == "sparse" else self
+        return sample._reduce(function, merge, 0, len(self.Y))
 
-    def _slice(self, start: int, stop: int) -> "Sample":
-        weights = None if self.weights is None else self.weights[start:stop]
-        X, y = self.X[start:stop], self.y[start:stop]
-        return replace(self, X=X, y=y, weights=weights, first_row=self.first_row + start)
-
-    def _reduce_on_cluster(
-        self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]
+    def _reduce(
+        self,
+        function: Callable[["Sample"], Any],
+        merge: Callable[[Any, Any], Any],
+        start: int,
+        stop: int,
     ) -> Any:
-        import dask.array
-        from dask.delayed import delayed
-
-        heights = tuple(height for height in self.X.chunks[0] if height)
-
-        def blocks(array: Data) -> Any:
-            if array is None:
-                return [None] * len(heights)
-            chunks = (heights, *array.shape[1:])
-            array = dask.array.asarray(array).rechunk(chunks)
-            return array.to_delayed(optimize_graph=False).ravel()  # keeps frames paired
-
-        starts = np.cumsum((0, *heights[:-1])).tolist()
-        task = partial(_reduce_chunk, function, merge, self.names)
-        parts = [
-            delayed(task)(*chunk)
-            for chunk in zip(*map(blocks, (self.X, self.y, self.weights)), starts, strict=True)
-        ]
-        while len(parts) > 1:
-            pairs = zip(parts[::2], parts[1::2], strict=False)
-            parts = [delayed(merge)(*pair) for pair in pairs] + parts[len(parts) // 2 * 2 :]
-        return parts[0].compute()
-
-
-def dense_chunk(chunk: Data) -> Data:
-    """A chunk of a Dask array as a plain array, with NaN where it is masked."""
-    return chunk.toarray() if is_sparse(chunk) else read_array(chunk, "A chunk")[0]
-
-
-def fetch(*arrays: Data) -> list[Data]:
-    """Compute the Dask arrays among these together, which keeps their rows paired."""
-    if not any(map(is_dask, arrays)):
-        return list(arrays)
-    from dask.delayed import delayed
-
-    blocks = [a.to_delayed(optimize_graph=False).tolist() if is_dask(a) else None for a in arrays]
-    return [
-        array if found is None else np.block(_dense_chunks(found))
-        for array, found in zip(arrays, delayed(list)(blocks).compute(), strict=True)
-    ]
-
-
-def _dense_chunks(chunks: Data) -> Data:
-    return list(map(_dense_chunks, chunks)) if isinstance(chunks, list) else dense_chunk(chunks)
+        p, middle = self.shape[1], (start + stop) // 2
+        if stop - start > max(BLOCK_ENTRIES // (p + 2), min(p, 1024) * (len(self.Y) > p), 16):
+            halves = (start, middle), (middle, stop)
+            return merge(*(self._reduce(function, merge, *half) for half in halves))
+        poll()
+        part = slice(start, stop)
+        if self.rows is None:
+            X = replace(self, X=self.X[part]).matrix()
+        else:
+            X = replace(self, rows=self.rows[part]).matrix()
+        X = X.toarray() if self.layout == "sparse" else X
+        weights = None if self.weights is None else self.weights[part]
+        with np.errstate(over="ignore", invalid="ignore"):  # callers inspect the result
+            return function(
+                Sample(X, self.Y[part], weights, self.names, first_row=self.first_row + start)
+            )
 
 
 def _reduce_chunk(
     function: Callable[[Sample], Any],
     merge: Callable[[Any, Any], Any],
     names: Names,
-    X: Data,
-    y: Floats,
-    weights: Floats | None,
+    columns: Ints | None,
     first_row: int,
+    X: Data,
+    Y: Floats,
+    weights: Floats | None,
 ) -> Any:
-    weights = None if weights is None else dense_chunk(weights)
-    return Sample(dense_chunk(X), dense_chunk(y), weights, names, first_row).reduce(function, merge)
+    chunk = Sample(X, Y, weights, names, columns=columns, first_row=first_row)
+    return chunk.reduce(function, merge)
 
 
 def _require_finite(block: Sample) -> int:
@@ -174,10 +202,14 @@ def _require_finite(block: Sample) -> int:
     return 0
 
 
+def _sizes(block: Sample) -> Floats:
+    return np.abs(np.column_stack((block.X, block.Y))).max(axis=0)
+
+
 def _totals(block: Sample, shift: Floats | None) -> Floats:
     if shift is not None:
         centred = block.centred(shift)
         return centred[:, 0] @ centred
-    weights = np.ones(len(block.y)) if block.weights is None else block.weights
+    weights = np.ones(len(block.Y)) if block.weights is None else block.weights
     sums = np.einsum("i,ij->j", weights, block.X, dtype=np.float64, casting="same_kind")
-    return np.concatenate(([weights.sum()], sums, [np.einsum("i,i", weights, block.y)]))
+    return np.concatenate(([weights.sum()], sums, np.einsum("i,ij->j", weights, block.Y)))

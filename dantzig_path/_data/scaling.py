@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._typing import Floats, Names, Variant
-from .read import describe_column
+from .errors import describe_column
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDING = 100 * EPSILON  # relative differences this small are rounding

@@ -6,25 +6,25 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._typing import Floats, Names
-from .read import refuse_value
+from .errors import refuse_value
 
 
-def checked_csc(X: Any, what: str, names: Names) -> Any:
-    """A finite float64 CSC copy with sorted indices and no duplicates.
+def checked_sparse(X: Any, what: str, names: Names) -> Any:
+    """A finite float64 copy with sorted indices and no duplicates: CSR if X is, else CSC.
 
     SciPy's conversions trust the index arrays, so those are checked first, on a copy.
     """
     try:
-        copy = _checked_copy(X).tocsc()
+        copy = _checked_copy(X).asformat("csr" if X.format == "csr" else "csc")
     except (ValueError, IndexError) as error:
         raise ValueError(f"{what} is a malformed sparse matrix: {error}") from None
     copy.sum_duplicates()
     if X.dtype == bool:
         np.minimum(copy.data, 1, out=copy.data)
-    if not (finite := np.isfinite(copy.data)).all():
-        entry = int(finite.argmin())
-        column = int(np.searchsorted(copy.indptr, entry, "right")) - 1
-        refuse_value(copy.data[entry], what, int(copy.indices[entry]), column, names)
+    if not np.isfinite(copy.data).all():
+        entries = copy.tocoo()
+        i = int(np.isfinite(entries.data).argmin())
+        refuse_value(entries.data[i], what, int(entries.row[i]), int(entries.col[i]), names)
     return copy
 
 
@@ -60,7 +60,7 @@ def standardize(X: Any, root_weights: Floats, centre: bool) -> Standardized:
     Only a column that is nonzero for over half the weight can be such, so filling those in
     costs little.
     """
-    weight = root_weights @ root_weights
+    X, weight = X.tocsc(), root_weights @ root_weights
     unit = root_weights / np.sqrt(weight)
     S = sp.csc_array((X.data * root_weights[X.indices], X.indices, X.indptr), shape=X.shape)
     offsets = centre * (S.T @ unit)

@@ -4,8 +4,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .read import is_dask, is_sparse
-from .sample import Sample, fetch
+from .._typing import Floats
+from .cluster import fetch
+from .sample import Sample
 
 WeightKind: TypeAlias = Literal["auto", "counts", "relative"]
 LARGEST_MEAN_COUNT = 10
@@ -28,20 +29,28 @@ def _distinct_rows(sample: Sample) -> float:
 
     Copies of a row, by a count or in the data, do not make it harder to fit the noise.
     """
-    if is_dask(sample.X):
+    if sample.layout == "dask":
         return np.inf
-    n, p = sample.X.shape
+    n, p = sample.shape
     rows = np.arange(n) if sample.weights is None else np.flatnonzero(sample.weights)
     for some in (rows[: 2 * FAR_ABOVE * p], rows):
-        if (count := len(np.unique(sample.y[some]))) < min(len(some), FAR_ABOVE * p):
-            X, probe = sample.X[some], np.random.default_rng(0).uniform(1, 2, p)
-            probe /= np.ravel(abs(X).sum(axis=0)) + 1e-300
-            keys = X @ probe if is_sparse(X) else np.einsum("ij,j->i", X, probe)
-            if (count := len(np.unique(keys + 1j * sample.y[some]))) > len(np.unique(keys)):
+        if (count := len(np.unique(sample.Y[some, 0]))) < min(len(some), FAR_ABOVE * p):
+            keys = _row_keys(sample.take(some))
+            if (count := len(np.unique(keys + 1j * sample.Y[some, 0]))) > len(np.unique(keys)):
                 return np.inf
         if count >= FAR_ABOVE * p:
             return np.inf
     return count
+
+
+def _row_keys(sample: Sample) -> Floats:
+    """A number for each row of X, the same for equal rows only."""
+    probe = np.random.default_rng(0).uniform(1, 2, sample.shape[1])
+    if sample.layout == "sparse":
+        X = sample.matrix()
+        return X @ (probe / (abs(X).sum(axis=0) + 1e-300))
+    probe /= sample.reduce(lambda block: np.abs(block.X).max(axis=0), np.maximum) + 1e-300
+    return sample.reduce(lambda block: np.einsum("ij,j->i", block.X, probe), np.append)
 
 
 def _count(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
@@ -50,7 +59,7 @@ def _count(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float
     If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
     """
     if (weights := sample.weights) is None:
-        return len(sample.y), 1
+        return len(sample.Y), 1
     total = weights.sum()
     summary = total, ((weights / total) ** 2).sum(), (weights > 0).sum(), (weights % 1 == 0).all()
     total, concentration, rows, whole = map(float, fetch(*summary))

@@ -6,18 +6,23 @@ from typing import Any, get_args
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from .._data.cluster import fetch
 from .._data.frames import as_frame, schema_of
 from .._data.labels import require_same_rows
 from .._data.predict import Linear, predict
-from .._data.read import is_dask, is_sparse, read_array
-from .._data.sample import Sample, fetch
+from .._data.read import is_dask, is_sparse, read_array, read_penalty_factor
+from .._data.sample import Sample
 from .._data.weights import WeightKind
 from .._params import Options, require_choice, require_number
 from .._result.path import Path
+from .._solver.driver import Tracer
+from .._solver.functions import start_tracer
+from .._solver.prepared import Prepared, prepare
 from .._typing import Data, Floats, ShowProgress, Variant
-from .refit import Finish, Model, Refit
+from .refit import Model, Refit, RefitKind
 
 
 def _needs_conversion(data: Data, what: str, ndim: int) -> bool:
@@ -32,7 +37,7 @@ def _needs_conversion(data: Data, what: str, ndim: int) -> bool:
 class PathRegressor(RegressorMixin, BaseEstimator):
     variant: Variant
     fit_intercept: bool
-    refit: Refit
+    refit: RefitKind
     threshold: float
     penalty_factor: Data
     r_min: float | None
@@ -44,7 +49,7 @@ class PathRegressor(RegressorMixin, BaseEstimator):
 
     penalty = "l1"  # tells SelectFromModel to keep the nonzero coefficients, as it does Lasso's
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
@@ -61,12 +66,12 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         options = Options(self.variant, self.fit_intercept, *limits)
         return replace(options, r_min=max(r, self.r_min or 0.0))
 
-    def _finish(self) -> Finish:
+    def _refit(self) -> Refit:
         require_choice("refit", self.refit, (None, "truncated", "gauss"))
         require_number("threshold", self.threshold)
         if self.threshold and self.refit != "gauss":
             raise ValueError('threshold applies only with refit="gauss"')
-        return Finish(self.refit, self.threshold)
+        return Refit(self.refit, self.threshold)
 
     def _checked(self, X: Data, reset: bool) -> Data:
         if _needs_conversion(X, "X", ndim=2):
@@ -90,9 +95,17 @@ class PathRegressor(RegressorMixin, BaseEstimator):
             y = column_or_1d(y, warn=True)
         return Sample.read(X, y, sample_weight)
 
-    def _keep(self, path: Path, model: Model, r: float) -> None:
-        """Set the fitted attributes. A limit on the path may have ended it above r."""
-        self.path_, self.r_ = path, float(max(r, path.r[-1]))
+    def _start(
+        self, sample: Sample, options: Options, short: bool = False, threads: int = 1
+    ) -> tuple[Prepared, Tracer]:
+        factor = read_penalty_factor(self.penalty_factor, sample.shape[1], sample.names)
+        prepared = prepare(sample, bool(options.fit_intercept), short)
+        return prepared, start_tracer(prepared, options, factor, threads)
+
+    def _keep(self, model: Model, r: float, end: float) -> None:
+        """Set the fitted attributes, and the path to `end`. A limit may have ended it above both."""
+        last = model.record.r[-1]
+        self.path_, self.r_ = Path(model.record.until(max(end, last))), float(max(r, last))
         self.coef_, self.intercept_ = model.full(self.r_)
 
     def predict(self, X: Data) -> Floats:

@@ -1,18 +1,23 @@
 """Information criteria. docs/selection.md has the formulas."""
 
-from math import log
+from math import log, sqrt
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import betainc, gammaln
 
 from .._data.weights import Observations
-from .._result.path import Path
-from .._typing import Floats, Ints
-from .refit import BATCH, Model, middle
+from .._params import Options
+from .._result.record import Record
+from .._solver.driver import Tracer
+from .._typing import Floats, Ints, Variant
+from .curve import Curve
+from .refit import BATCH, GRAM_RESOLUTION, Model, Refit, Rows, middle, resolved_by_gram
+from .stopping import CONTENDER, Reached, Valley, edges, is_deep, lasso_refit
 
 Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise
+LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
 LEVEL, CLEARLY_BETTER = 1e-3, 4  # of an F test, and a factor in the estimated prediction error
 
 
@@ -75,25 +80,48 @@ class Fits(NamedTuple):
         return scores
 
 
-def knot_fits(path: Path, sample: Observations, p: int) -> Fits:
-    total = path._record.total_squares
-    return Fits(path.r, path.rss(path.r), path.n_nonzero, sample, p, path.fit_intercept, total)
+def knot_fits(record: Record, sample: Observations, p: int) -> Fits:
+    rss, sizes = record.rss.clip(0), record.n_nonzero()
+    return Fits(record.r, rss, sizes, sample, p, record.fit_intercept, record.total_squares)
 
 
-def candidate_fits(path: Path, model: Model, sample: Observations, p: int) -> Fits:
+def candidate_fits(model: Model, sample: Observations, p: int) -> Fits:
     """The model at each r at which a criterion can be least."""
-    rows = model.compress(model.sample)
-    if model.finish.refit == "gauss":  # the fit is constant between breaks
-        batches = (path.r[i : i + BATCH + 1] for i in range(0, len(path.r), BATCH))
-        inside = np.concatenate([middle(model.breaks(knots)) for knots in batches])
+    record, knots = model.record, model.record.r
+    on_gram = record.stats is not None and record.stats.arithmetic == "gram"
+    if model.refit.kind is None and (resolved_by_gram(record) or not on_gram):  # the path knows
+        rss = record.rss.clip(0)
+        curve = Curve(knots, rss[:-1], rss[1:], record.squared_changes[1:], rss[0])
+    elif model.refit.kind != "gauss":
+        curve = model.curve(model.rows)
+    if model.refit.kind == "gauss":  # the fit is constant between breaks
+        batches = (knots[i : i + BATCH + 1] for i in range(0, len(knots), BATCH))
+        inside = np.concatenate([middle(model.breaks(batch)) for batch in batches])
     else:
-        inside = model.curve(rows).minimizers(model.finish.jumps)
-    r = np.union1d(path.r, inside.clip(path.r[-1], path.r[0]))[::-1]
-    rss, total = np.full(len(r), np.inf), path._record.total_squares
-    fits = Fits(r, rss, model.sizes(r), sample, p, path.fit_intercept, total)
+        inside = curve.minimizers(model.refit.jumps)
+    r = np.union1d(knots, inside.clip(knots[-1], knots[0]))[::-1]
+    rss = np.full(len(r), np.inf)
+    fits = Fits(r, rss, model.sizes(r), sample, p, record.fit_intercept, record.total_squares)
     needed = (fits.freedom() >= 1) | (r == r[0])
-    rss[needed] = model.squared_errors(rows, r[needed])
+    rss[needed] = (
+        model.squared_errors(model.rows, r[needed]) if model.refit.jumps else curve(r[needed])
+    )
     return fits
+
+
+def lasso_past_its_best(tracer: Tracer, sample: Observations, variant: Variant) -> Record:
+    """The LASSO's path to its end, or far past its least AICc if that would be very long."""
+    limit, p = tracer.options.max_features, int(tracer.penalised().sum())
+    most = None if limit is None else 2 * limit + 10
+    lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, max_features=most))
+    size = LOOK_AHEAD
+    while True:
+        fits = knot_fits(record := lasso.extend(0, size), sample, p)
+        best = int(fits.corrected(2).argmin())
+        if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
+            continue
+        if lasso.finished or size >= (size := 2 * int(fits.sizes[best]) + LOOK_AHEAD):
+            return record
 
 
 def score(fits: Fits, criterion: Criterion, multiplicity: float | None) -> tuple[Floats, Floats]:
@@ -112,3 +140,43 @@ def score(fits: Fits, criterion: Criterion, multiplicity: float | None) -> tuple
         mallows = np.maximum(fits.rss, fits.floor) / variance + 2 * fits.sizes + search
         return np.where(scores < np.inf, mallows, np.inf), scores
     return scores, scores
+
+
+class Scored(NamedTuple):
+    model: Model
+    r: Floats
+    scores: Floats
+    deviances: Floats
+
+
+def score_path(
+    tracer: Tracer,
+    rows: Rows,
+    refit: Refit,
+    sample: Observations,
+    criterion: Criterion,
+    multiplicity: float | None,
+) -> Scored:
+    """Score the path as far as its least score can lie."""
+    p = int(tracer.penalised().sum())
+
+    def scored(record: Record, refit: Refit, multiplicity: float | None) -> Scored:
+        fits = candidate_fits(model := Model(record, rows, refit), sample, p)
+        return Scored(model, fits.r, *score(fits, criterion, multiplicity))
+
+    def reached() -> Reached:
+        best = result.deviances.argmin()
+        return Reached(result.r[-1], result.r[result.scores.argmin()], result.deviances[best])
+
+    if tracer.options.limited or not is_deep(rows.sample):
+        return scored(tracer.extend(), refit, multiplicity)
+    record = lasso_past_its_best(tracer, sample, tracer.options.variant)
+    if lasso_refit(refit).jumps:
+        _, r, scores, deviances = scored(record, refit, multiplicity)
+    else:
+        r, (scores, deviances) = record.r, score(knot_fits(record, sample, p), criterion, 0)
+    spread = sqrt(2 * sample.n)  # of n log RSS
+    contenders = (deviances <= deviances.min() + CONTENDER * spread) | (scores == scores.min())
+    for edge in edges(Valley(deviances.min(), spread, r[contenders].min()), r[0], 0, reached):
+        result = scored(tracer.extend(edge), refit, multiplicity)
+    return result

@@ -1,5 +1,6 @@
 """Exact cross-validation: each fold's held-out error is a piecewise-quadratic curve in r."""
 
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from math import sqrt
@@ -8,36 +9,37 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._data.sample import Sample
 from .._params import Options
 from .._runtime.parallel import map_tasks
 from .._runtime.progress import Progress
 from .._solver.driver import Tracer
-from .._solver.functions import start_tracer
+from .._solver.prepared import Prepared
 from .._typing import Floats
 from .curve import Curve
-from .folds import Split, subsample
-from .refit import Finish, Model
+from .folds import Split
+from .refit import Model, Refit, Rows
+from .stopping import CONTENDER, Reached, Valley, edges, lasso_refit
 
-# The search over r passes every r at which the LASSO's error is within CONTENDER standard errors
-# of its least by the factor PAST_LASSO, and its own minimum by PAST_MINIMUM.
-CONTENDER, PAST_LASSO, PAST_MINIMUM = 0.3, 1.3, 1.5
-MOST_KEPT = 10  # folds: of more, none keeps its data and its solver between stages
-
-
-def is_deep(sample: Sample) -> bool:
-    """Whether whole paths cost enough for the search to be worth cutting short."""
-    n, p = sample.X.shape
-    return min(n, p) > 80 and (p > 500 or 2 * p > n)
+MOST_KEPT = 200_000  # folds times columns: beyond that, no fold keeps its solver between stages
+MOST_KEPT_FOLDS = 10
+# The LASSO's last quarter of features takes three quarters of its time. On data with this many rows
+# one fold goes there first, and the others only if it finds something.
+SHALLOW, FEWEST_SHALLOW = 0.75, 300
 
 
 class Task(NamedTuple):
     """What all folds share."""
 
-    sample: Sample
+    prepared: Prepared
     options: Options
     penalty_factor: Floats | None
-    finish: Finish
+    refit: Refit
+
+
+class _State(NamedTuple):
+    training: Rows
+    test: Rows
+    tracer: Tracer
 
 
 @dataclass
@@ -49,48 +51,46 @@ class Fold:
     curve: Curve | None = None  # in the r of the whole data
     finished: bool = False
     cut_short: bool = False  # for lack of accuracy, with more than rounding left to fit
-    state: tuple[Sample, Tracer] | None = None
+    state: _State | None = None
     lock: AbstractContextManager[Any] = field(default_factory=Lock)
 
     def __getstate__(self) -> dict[str, Any]:
         """The solver stays in its process; another one starts the path again."""
         return self.__dict__ | {"state": None, "lock": nullcontext()}
 
-    def scout(self, task: Task, until: float) -> Curve:
-        """The error of the LASSO, which has its valleys where ours has, for a tenth of the work."""
-        training, tracer = self._start(task)
-        lasso = Tracer(tracer.problem, replace(task.options, lasso=True), task.penalty_factor)
-        plain_refit = task.finish == Finish("gauss", 0)  # dear, and least at a larger r
-        finish = Finish(None, 0) if plain_refit else task.finish
-        return self._errors(task._replace(finish=finish), training, lasso, np.inf, until)
+    def lasso_curve(self, task: Task, until: float, size: int) -> Curve:
+        state = self._start(task)
+        state = state._replace(tracer=state.tracer.lasso(task.options))
+        return self._errors(state, lasso_refit(task.refit), np.inf, until, size)
 
     def advance(self, task: Task, until: float) -> Self:
         with self.lock:
             start = np.inf if self.curve is None else self.curve.breaks[-1]
             if not self.finished and start > until:
-                training, tracer = self._start(task)
-                part = self._errors(task, training, tracer, start, until)
+                state = self._start(task)
+                part = self._errors(state, task.refit, start, until)
                 self.curve = part if self.curve is None else Curve.join([self.curve, part])
-                self.finished, self.cut_short = tracer.finished, tracer.cut_short
+                self.finished, self.cut_short = state.tracer.finished, state.tracer.cut_short
                 self.state = None if self.finished else self.state
         return self
 
-    def _start(self, task: Task) -> tuple[Sample, Tracer]:
+    def _start(self, task: Task) -> _State:
         if (state := self.state) is None:
-            training = self.split.training(task.sample)
-            state = training, start_tracer(training, task.options, task.penalty_factor)
+            training, products = task.prepared.split(self.split.train, self.split.test)
+            test = Rows(task.prepared.sample.take(self.split.test), products)
+            tracer = Tracer(training.problem(), task.options, task.penalty_factor)
+            state = _State(Rows.of(training), test, tracer)
         self.state = state if self.keep else None
         return state
 
     def _errors(
-        self, task: Task, training: Sample, tracer: Tracer, start: float, until: float
+        self, state: _State, refit: Refit, start: float, until: float, size: int = sys.maxsize
     ) -> Curve:
         # A column's norm, which the raw variant's r carries, grows as the root of the weight.
-        unit = sqrt(self.split.train_share) if task.options.variant == "raw" else 1.0
-        path = tracer.extend(until * unit)
-        model, test = Model(path, training, task.finish), subsample(task.sample, self.split.test)
-        rows = model.compress(test) / sqrt(test.moments(centre=False).weight)
-        curve = model.curve(rows, max(start * unit, path.r[-1]))
+        unit = sqrt(self.split.train_share) if state.tracer.options.variant == "raw" else 1.0
+        record = state.tracer.extend(until * unit, size)
+        rows = state.test.compress(record) / sqrt(state.test.sample.total_weight())
+        curve = Model(record, state.training, refit).curve(rows, max(start * unit, record.r[-1]))
         return replace(curve, breaks=curve.breaks / unit)
 
 
@@ -120,6 +120,8 @@ class Validation:
 class Search:
     """Follows the folds down from `top`, at most to `floor`."""
 
+    validation: Validation
+
     def __init__(
         self,
         task: Task,
@@ -131,43 +133,64 @@ class Search:
     ) -> None:
         self._task, self._top, self._floor = task, top, floor
         self._n_jobs, self._job = n_jobs, job
-        self._folds = [Fold(split, len(splits) <= MOST_KEPT) for split in splits]
+        keep = len(splits) <= min(MOST_KEPT_FOLDS, MOST_KEPT / len(task.prepared.norms))
+        self._folds = [Fold(split, keep) for split in splits]
         self._shares = np.array([split.test_share for split in splits])
 
     @property
     def cut_short(self) -> bool:
         return any(fold.cut_short for fold in self._folds)
 
-    def whole(self) -> Validation:
-        return self._advance(self._floor)
+    def run(self, n: float, stop_early: bool) -> Validation:
+        """n is the number of observations."""
+        stages = [self._floor]
+        for edge in (
+            edges(self._valley(n), self._top, self._floor, self._reached) if stop_early else stages
+        ):
+            self._advance(edge)
+        return self.validation
 
-    def past_minimum(self, n: float) -> Validation:
-        """A curve can rise and then fall far lower, so its past says nothing of where to stop."""
-        jumps = self._task.finish.jumps
-        tasks = [(fold, self._task, self._floor) for fold in self._folds]
-        curves = map_tasks(Fold.scout, tasks, self._n_jobs, self._job)
+    def _reached(self) -> Reached:
+        mean = self.validation.mean
+        best = mean.minimizer(self._task.refit.jumps)
+        return Reached(mean.breaks[-1], best, self.validation.at(best)[0])
+
+    def _valley(self, n: float) -> Valley:
+        rows = len(self._task.prepared.sample.Y)
+        sizes = [int(SHALLOW * fold.split.training_rows(rows)) for fold in self._folds]
+        if rows < FEWEST_SHALLOW:
+            sizes = [sys.maxsize] * len(sizes)
+        curves = self._lasso_curves(self._folds, [sys.maxsize, *sizes[1:]])
+        valley, end = self._lasso_valley(curves, n), max(curve.breaks[-1] for curve in curves)
+        first = curves[0]
+        least = first(np.array([first.minimizer(jumps=False)]))[0]
+        margin = CONTENDER * valley.spread
+        if (
+            end > first.breaks[-1]
+            and min(valley.last_contender, first.last_below(least + margin)) <= end
+        ):
+            curves[1:] = self._lasso_curves(self._folds[1:], [sys.maxsize] * len(sizes[1:]))
+            return self._lasso_valley(curves, n)
+        return valley
+
+    def _lasso_curves(self, folds: list[Fold], sizes: list[int]) -> list[Curve]:
+        tasks = [
+            (fold, self._task, self._floor, size) for fold, size in zip(folds, sizes, strict=True)
+        ]
+        return map_tasks(Fold.lasso_curve, tasks, self._n_jobs, self._job)
+
+    def _lasso_valley(self, curves: list[Curve], n: float) -> Valley:
         lasso = Validation(curves, self._shares, self._top, self._floor)
-        least, spread = lasso.at(lasso.mean.minimizer(jumps))
+        least, spread = lasso.at(lasso.mean.minimizer(self._task.refit.jumps))
         spread = max(spread, least * sqrt(2 / n))  # a few folds can agree by chance
-        edge = lasso.mean.last_below(least + CONTENDER * spread) / PAST_LASSO
-        while True:
-            edge = max(edge * (edge > 1e-4 * self._top), self._floor)
-            validation = self._advance(edge)
-            best = validation.mean.minimizer(jumps)
-            if edge == self._floor or validation.mean.breaks[-1] > edge:
-                return validation
-            if best < PAST_MINIMUM * edge:
-                edge = min(best / PAST_MINIMUM, 0.9 * edge)
-            elif validation.at(best)[0] > least + spread:  # the LASSO's valley is still to come
-                edge /= PAST_MINIMUM
-            else:
-                return validation
+        return Valley(least, spread, lasso.mean.last_below(least + CONTENDER * spread))
 
-    def _advance(self, edge: float) -> Validation:
-        # The first fold goes in two halves, first and last, to even out the workers' loads.
+    def _advance(self, edge: float) -> None:
+        # Among workers, the first fold goes in two halves, first and last, to even out the loads.
         first, count = self._folds[0], len(self._folds)
-        stops = [(first, 1.7 * edge)] * (edge > 0) + [(fold, edge) for fold in self._folds[::-1]]
+        halved = edge > 0 and first.keep and self._n_jobs not in (None, 1)
+        stops = [(first, 1.25 * edge)] * halved + [(fold, edge) for fold in self._folds[::-1]]
         tasks = [(fold, self._task, until) for fold, until in stops]
         self._folds = map_tasks(Fold.advance, tasks, self._n_jobs, self._job)[::-1][:count]
         curves = [fold.curve for fold in self._folds if fold.curve is not None]
-        return Validation(curves, self._shares, self._top, edge)
+        self.validation = Validation(curves, self._shares, self._top, edge)

@@ -16,7 +16,7 @@ NARROW = 1e-8  # of r: between jumps this close, no r is safely inside
 class Curve:
     """On piece i, at the share s of the way up from breaks[i + 1] to breaks[i], the value is
 
-        (1 - s) bottom[i] + s top[i] - s (1 - s) bend[i].
+        (1 - s) bottom[i] + s top[i] - s (1 - s) curvature[i].
 
     Pieces need not join up. Above breaks[0] the value is `above`.
     """
@@ -24,15 +24,17 @@ class Curve:
     breaks: Floats
     top: Floats
     bottom: Floats
-    bend: Floats
+    curvature: Floats
     above: float
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """Each part must start where the one before it ends."""
         breaks = np.concatenate([parts[0].breaks[:1], *(part.breaks[1:] for part in parts)])
-        top, bottom, bend = np.hstack([(part.top, part.bottom, part.bend) for part in parts])
-        return cls(breaks, top, bottom, bend, parts[0].above)
+        top, bottom, curvature = np.hstack(
+            [(part.top, part.bottom, part.curvature) for part in parts]
+        )
+        return cls(breaks, top, bottom, curvature, parts[0].above)
 
     @classmethod
     def mean(cls, curves: Sequence[Self], shares: Floats, start: float, end: float) -> Self:
@@ -45,8 +47,12 @@ class Curve:
             curves, shares = [cls.mean(curves[i], shares[i], start, end) for i in parts], np.ones(2)
         breaks = np.unique(np.concatenate([[start, end], *(c.breaks for c in curves)]))[::-1]
         breaks = breaks[breaks >= end]
-        top, bottom, bend = np.einsum("c,cpi->pi", shares, [c._refined(breaks) for c in curves])
-        return cls(breaks, top, bottom, bend, float(shares @ [curve.above for curve in curves]))
+        top, bottom, curvature = np.einsum(
+            "c,cpi->pi", shares, [c._refined(breaks) for c in curves]
+        )
+        return cls(
+            breaks, top, bottom, curvature, float(shares @ [curve.above for curve in curves])
+        )
 
     def _pieces(self, r: Floats) -> Ints:
         """The piece just above each r, or -1 above all of them."""
@@ -56,18 +62,20 @@ class Curve:
         values, inside = np.full(len(r), self.above), pieces >= 0
         i = pieces[inside]
         s = (r[inside] - self.breaks[i + 1]) / (self.breaks[i] - self.breaks[i + 1])
-        values[inside] = (1 - s) * self.bottom[i] + s * self.top[i] - s * (1 - s) * self.bend[i]
+        values[inside] = (
+            (1 - s) * self.bottom[i] + s * self.top[i] - s * (1 - s) * self.curvature[i]
+        )
         return values
 
     def __call__(self, r: Floats) -> Floats:
         return self._on(self._pieces(r), r)
 
     def _refined(self, breaks: Floats) -> tuple[Floats, Floats, Floats]:
-        """top, bottom and bend for breaks that include this curve's own."""
+        """top, bottom and curvature for breaks that include this curve's own."""
         pieces = self._pieces(breaks[1:])
         shares = np.diff(breaks) / np.append(np.diff(self.breaks), -np.inf)[pieces]
-        bend = np.append(self.bend, 0)[pieces] * shares**2
-        return self._on(pieces, breaks[:-1]), self._on(pieces, breaks[1:]), bend
+        curvature = np.append(self.curvature, 0)[pieces] * shares**2
+        return self._on(pieces, breaks[:-1]), self._on(pieces, breaks[1:]), curvature
 
     def _r(self, pieces: Ints, shares: Floats, jumps: bool) -> Floats:
         shares = shares.clip(INSIDE, 1 - INSIDE) if jumps else shares.clip(0, 1)
@@ -76,9 +84,14 @@ class Curve:
     def _lowest(self, jumps: bool) -> tuple[Ints, Floats]:
         """The pieces that can be chosen, and the best r of each; the middle of a flat one."""
         shares = (self.top <= self.bottom).astype(np.float64)
-        np.divide(self.bend - self.top + self.bottom, 2 * self.bend, shares, where=self.bend > 0)
+        np.divide(
+            self.curvature - self.top + self.bottom,
+            2 * self.curvature,
+            shares,
+            where=self.curvature > 0,
+        )
         if jumps:
-            shares[(self.bend == 0) & (self.top == self.bottom)] = 0.5
+            shares[(self.curvature == 0) & (self.top == self.bottom)] = 0.5
         pieces = np.flatnonzero(-np.diff(self.breaks) > jumps * NARROW * self.breaks[:-1])
         return pieces, self._r(pieces, shares[pieces], jumps)
 
@@ -106,7 +119,11 @@ class Curve:
             return None
         i = reached[0]
         # The crossing nearest the top solves a s^2 + b s + c = 0, with the curve rising through it.
-        a, b, c = self.bend[i], self.top[i] - self.bottom[i] - self.bend[i], self.bottom[i] - level
+        a, b, c = (
+            self.curvature[i],
+            self.top[i] - self.bottom[i] - self.curvature[i],
+            self.bottom[i] - level,
+        )
         root = np.sqrt(max(b * b - 4 * a * c, 0))
         if self.top[i] <= level:
             share = 1.0

@@ -1,7 +1,6 @@
 """From the `cv` that a user gives to the rows of each fold."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
 
-from .._data.read import is_dask
 from .._data.sample import Sample
 from .._typing import Data, Ints
 
@@ -20,21 +18,8 @@ class Split(NamedTuple):
     train_share: float  # of the total weight
     test_share: float
 
-    def training(self, sample: Sample) -> Sample:
-        rest = np.delete(np.arange(len(sample.y)), self.test)
-        return subsample(sample, rest if self.train is None else self.train)
-
-
-def subsample(sample: Sample, rows: Ints) -> Sample:
-    """Tall data is not copied: the other rows get weight zero."""
-    n, p = sample.X.shape
-    if is_dask(sample.X) or (isinstance(sample.X, np.ndarray) and n * p > 2**22 and n > 4 * p):
-        counts = np.bincount(rows, minlength=n).astype(np.float64)
-        return replace(
-            sample, weights=counts if sample.weights is None else counts * sample.weights
-        )
-    weights = None if sample.weights is None else sample.weights[rows]
-    return replace(sample, X=sample.X[rows], y=sample.y[rows], weights=weights)
+    def training_rows(self, n: int) -> int:
+        return n - len(self.test) if self.train is None else len(self.train)
 
 
 def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
@@ -59,7 +44,7 @@ def _fold_labels(cv: Any) -> NDArray[Any] | None:
 
 def read_splits(cv: Any, pairs: Iterable[tuple[Data, Data]], sample: Sample) -> list[Split]:
     """Splits with no weight on one side say nothing, and are left out."""
-    rows = np.arange(len(sample.y))
+    rows = np.arange(len(sample.Y))
     shares = np.ones(len(rows)) if sample.weights is None else np.asarray(sample.weights)
     shares, splits, given = shares / shares.sum(), [], False
     for train, test in pairs:

@@ -2,38 +2,43 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack, lstsq
+from scipy.linalg import lstsq
 
-from .._runtime.progress import beat
+from .. import _core
+from .._data.gram import unit_gram
+from .._runtime.progress import poll
 from .._typing import Floats
 
-LEAST_PIVOT = 1e-3  # of the Cholesky factor: above it, normal equations refined once lose nothing
+FEWEST_UPDATED = 3  # subsets: fewer are solved one by one, without forming a Gram matrix
 
 
 class SubsetFits:
     def __init__(self, rows: Floats) -> None:
         """The last column is the response."""
         self._norms = np.linalg.norm(rows[:, :-1], axis=0)
-        self._columns = np.ascontiguousarray((rows[:, :-1] / self._norms).T)
-        self._y = rows[:, -1]
-        self._gram = self._columns @ self._columns.T
+        self._columns, self._y = rows[:, :-1] / self._norms, rows[:, -1]
+        self._solver: _core.SubsetSolver | None = None
         self._known: dict[bytes, Floats] = {}
 
     def __call__(self, supports: NDArray[np.bool_]) -> Floats:
-        """One row of coefficients per row of supports."""
-        fits = np.zeros(supports.shape)
-        for fit, support in zip(fits, supports, strict=True):
-            key, chosen = np.packbits(support).tobytes(), np.flatnonzero(support)
-            if key not in self._known and len(chosen):
-                beat()
-                self._known[key] = self._fit(chosen) / self._norms[chosen]
-            fit[chosen] = self._known.get(key, 0)
-        return fits
+        """One row of coefficients per row of supports. Neighbours that differ little are cheap."""
+        fits, unsolved = np.zeros(supports.shape), supports.any(axis=1)
+        if unsolved.sum() >= FEWEST_UPDATED:
+            unsolved = self._updater().solve(np.ascontiguousarray(supports).view(np.uint8), fits)
+        for i in np.flatnonzero(unsolved):
+            fits[i, supports[i]] = self._fit(supports[i])
+        return fits / self._norms
 
-    def _fit(self, chosen: NDArray[np.intp]) -> Floats:
-        Z = self._columns[chosen]
-        factor, failed = lapack.dpotrf(self._gram[chosen].take(chosen, axis=1).T, overwrite_a=True)
-        if failed or factor.diagonal().min() < LEAST_PIVOT:
-            return lstsq(Z.T, self._y, check_finite=False, lapack_driver="gelsy")[0]
-        theta = lapack.dpotrs(factor, Z @ self._y)[0]
-        return theta + lapack.dpotrs(factor, Z @ (self._y - theta @ Z))[0]
+    def _updater(self) -> _core.SubsetSolver:
+        if self._solver is None:
+            Z = self._columns
+            design = _core.GramDesign(unit_gram(Z.T @ Z, np.ones(Z.shape[1])))
+            self._solver = _core.SubsetSolver(design, self._y @ Z, poll)
+        return self._solver
+
+    def _fit(self, support: NDArray[np.bool_]) -> Floats:
+        if (key := np.packbits(support).tobytes()) not in self._known:
+            poll()
+            Z = self._columns[:, support]
+            self._known[key] = lstsq(Z, self._y, check_finite=False, lapack_driver="gelsy")[0]
+        return self._known[key]

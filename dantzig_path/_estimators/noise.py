@@ -6,14 +6,11 @@ import numpy as np
 from scipy.special import erfc
 
 from .._data.weights import Observations
-from .._params import Options
 from .._solver.driver import Tracer
 from .._typing import Floats
-from .criteria import knot_fits
+from .criteria import knot_fits, lasso_past_its_best
 
-GRAM_RESOLUTION = 1e-8  # of the total: a smaller RSS found from a Gram matrix has too few digits
 SIGNAL = 6  # a smaller gain in AICc over the null model is common in pure noise
-LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
 
 
 def universal_r(tracer: Tracer, sample: Observations, sigma: float | None) -> float:
@@ -44,21 +41,9 @@ def _equivalent_level(v: Floats, level: float) -> float:
 
 def _lasso_of_least_aicc(tracer: Tracer, sample: Observations) -> tuple[float, Floats]:
     """Its residual deviation and its standardized coefficients. It costs far less than our path."""
-    limit, p = tracer.options.max_features, int(tracer.penalised().sum())
-    options = Options(
-        fit_intercept=tracer.options.fit_intercept,
-        max_features=None if limit is None else 2 * limit + 10,
-        lasso=True,
-    )
-    lasso = Tracer(tracer.problem, options, tracer.penalty_factor)
-    until = np.inf if min(sample.n, p) > LOOK_AHEAD else 0.0
-    while True:
-        fits = knot_fits(path := lasso.extend(until), sample, p)
-        scores = fits.corrected(2)
-        best = int(scores.argmin()) if scores.min() < scores[0] - SIGNAL else 0
-        if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
-            tracer.problem = lasso.problem
-        elif lasso.finished or fits.sizes[-1] > 2 * fits.sizes[best] + LOOK_AHEAD:
-            return sqrt(fits.variance(best)), path.coef(fits.r[best]) * tracer.problem.norms
-        else:
-            until = 0.8 * fits.r[-1]
+    record = lasso_past_its_best(tracer, sample, "normalized")
+    fits = knot_fits(record, sample, int(tracer.penalised().sum()))
+    scores, theta = fits.corrected(2), np.zeros(record.n_features)
+    best = int(scores.argmin()) if scores.min() < scores[0] - SIGNAL else 0
+    theta[record.features] = record.used_coefs(record.r[best]) * record.norms
+    return sqrt(fits.variance(best)), theta

@@ -6,45 +6,73 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._data.factor import row_factor
+from .._data.factor import CrossProducts, row_factor
 from .._data.sample import Sample
-from .._result.path import Path
+from .._result.record import Record
 from .._result.truncation import margins, second_stretch, truncate
-from .._runtime.progress import beat
+from .._runtime.progress import poll
+from .._solver.prepared import Prepared
 from .._typing import Floats
 from .curve import Curve
 from .least_squares import SubsetFits
 
-Refit: TypeAlias = Literal["truncated", "gauss"] | None
+RefitKind: TypeAlias = Literal["truncated", "gauss"] | None
 BATCH = 256  # knots
+GRAM_RESOLUTION = 1e-6  # of the total: a smaller RSS found from a Gram matrix has too few digits
 
 
-class Finish(NamedTuple):
-    refit: Refit
+class Refit(NamedTuple):
+    kind: RefitKind
     threshold: float
 
     @property
     def jumps(self) -> bool:
         """Whether the model is discontinuous in r."""
-        return self.refit is not None
+        return self.kind is not None
+
+
+class Rows(NamedTuple):
+    """Some rows, with their cross-products if those are at hand."""
+
+    sample: Sample
+    products: CrossProducts | None
+
+    @classmethod
+    def of(cls, prepared: Prepared) -> "Rows":
+        return cls(prepared.sample, prepared.products)
+
+    def compress(self, record: Record, centre: bool = False) -> Floats:
+        """A few rows [X, y] that give every model of the path the same squared error as these."""
+        shift = np.append(record.means, record.y_mean)
+        if self.products is not None and not centre and resolved_by_gram(record):
+            return self.products.row_factor(np.append(record.features, record.n_features), shift)
+        return row_factor(self.sample.select(record.features), shift, centre)
+
+
+def resolved_by_gram(record: Record) -> bool:
+    """Whether a Gram matrix gave the path, and has enough digits for all its residuals."""
+    on_gram = record.stats is not None and record.stats.arithmetic == "gram"
+    return on_gram and record.rss[-1] > GRAM_RESOLUTION * record.total_squares
 
 
 class Model:
     """Coefficients have a column per feature that the path uses, and a row per value of r."""
 
-    def __init__(self, path: Path, sample: Sample, finish: Finish) -> None:
-        self._record, self.sample, self.finish = path._record, sample, finish
-        self._shift = np.append(self._record.means, self._record.y_mean)
-        if finish.refit == "gauss":
-            self._least_squares = SubsetFits(self.compress(sample, path.fit_intercept))
+    def __init__(self, record: Record, training: Rows, refit: Refit) -> None:
+        self.record, self.training, self.refit = record, training, refit
 
-    def compress(self, sample: Sample, centre: bool = False) -> Floats:
-        """A few rows [X, y] that give every model the same squared error as the sample."""
-        return row_factor(sample, self._shift, centre, self._record.features)
+    @cached_property
+    def rows(self) -> Floats:
+        """The compressed training rows."""
+        return self.training.compress(self.record)
+
+    @cached_property
+    def _least_squares(self) -> SubsetFits:
+        return SubsetFits(self.rows)
 
     def coefs(self, r: Floats) -> Floats:
         coefs = self._selected(r)
-        return self._least_squares(coefs != 0) if self.finish.refit == "gauss" else coefs
+        return self._least_squares(coefs != 0) if self.refit.kind == "gauss" else coefs
 
     def sizes(self, r: Floats) -> Floats:
         """The number of selected features at each r."""
@@ -54,10 +82,10 @@ class Model:
     @cached_property
     def spreads(self) -> Floats:
         """The centred norms of the columns and of y, leaving out what is fitted at every r."""
-        record = self._record
+        record = self.record
         spreads = np.append(record.norms, record.rss[0] ** 0.5)
         if not record.fit_intercept:
-            centred = np.linalg.norm(self.compress(self.sample, centre=True), axis=0)
+            centred = np.linalg.norm(self.training.compress(record, centre=True), axis=0)
             spreads = np.minimum(spreads, centred)
         if record.penalty_factor is not None:
             spreads[:-1] *= record.penalty_factor[record.features] > 0
@@ -71,7 +99,7 @@ class Model:
 
     def full(self, r: float) -> tuple[Floats, float]:
         """All p coefficients, and the intercept."""
-        record, (used,) = self._record, self.coefs(np.array([r]))
+        record, (used,) = self.record, self.coefs(np.array([r]))
         coef = np.zeros(record.n_features)
         coef[record.features] = used
         return coef, float(record.y_mean - record.means @ used)
@@ -82,13 +110,13 @@ class Model:
 
     def curve(self, rows: Floats, start: float = np.inf) -> Curve:
         """The squared error on compressed rows, from `start` to the end of the path."""
-        knots = self._record.r
+        knots = self.record.r
         knots = np.append(min(start, knots[0]), knots[knots < min(start, knots[0])])
         above = float(self.squared_errors(rows, knots[:1])[0])
         none = np.zeros(0)
         parts = [Curve(knots[:1], none, none, none, above)]
         for first in range(0, len(knots) - 1, BATCH):
-            beat()
+            poll()
             breaks = self.breaks(knots[first : first + BATCH + 1])
             top, bottom = self._residuals_at_ends(rows, breaks)
             parts.append(
@@ -98,8 +126,8 @@ class Model:
 
     def breaks(self, knots: Floats) -> Floats:
         """Consecutive knots, with the values of r between them where a threshold is crossed."""
-        record, (refit, threshold) = self._record, self.finish
-        if refit == "truncated":
+        record, (kind, threshold) = self.record, self.refit
+        if kind == "truncated":
             knots = self._split(knots, lambda coefs, r: margins(record, coefs, r))
             middles = middle(knots)
             stretch = second_stretch(record, record.used_coefs(middles), middles)
@@ -110,7 +138,7 @@ class Model:
 
     def _split(self, breaks: Floats, margin: Callable[[Floats, Floats], Floats]) -> Floats:
         """Add the zeros of margins that are linear on each piece."""
-        coefs = self._record.used_coefs(breaks)
+        coefs = self.record.used_coefs(breaks)
         top, bottom = margin(coefs[:-1], breaks[:-1]), margin(coefs[1:], breaks[1:])
         crossing = np.sign(top) * np.sign(bottom) < 0
         pieces = np.nonzero(crossing)[0]
@@ -120,20 +148,20 @@ class Model:
 
     def _residuals_at_ends(self, rows: Floats, breaks: Floats) -> tuple[Floats, Floats]:
         """Their limits from inside each piece, at its top and its bottom."""
-        if self.finish.refit == "gauss":
+        if self.refit.kind == "gauss":
             residuals = _residuals(rows, self.coefs(middle(breaks)))
             return residuals, residuals
-        coefs = self._record.used_coefs(breaks)
-        if self.finish.refit is None:
+        coefs = self.record.used_coefs(breaks)
+        if self.refit.kind is None:
             residuals = _residuals(rows, coefs)
             return residuals[:-1], residuals[1:]
         kept = self._selected(middle(breaks)) != 0
         return _residuals(rows, coefs[:-1] * kept), _residuals(rows, coefs[1:] * kept)
 
     def _selected(self, r: Floats) -> Floats:
-        record, (refit, threshold) = self._record, self.finish
+        record, (kind, threshold) = self.record, self.refit
         coefs = record.used_coefs(r)
-        if refit == "truncated":
+        if kind == "truncated":
             return truncate(record, coefs, r)
         if threshold > 0:
             factor = record.penalty_factor

@@ -14,17 +14,18 @@ from .._data.sample import Sample
 from .._data.weights import WeightKind, observations
 from .._params import Options, require_choice, require_number
 from .._result.plot import plot_selection
+from .._runtime.parallel import count_threads, one_blas_thread_each
 from .._runtime.progress import Progress
 from .._solver.driver import Tracer, warn_if_inaccurate, warn_of_early_end
-from .._solver.functions import start_tracer
 from .._typing import Data, Floats, ShowProgress, Variant
 from .base import PathRegressor
 from .choice import choose
-from .criteria import EXACT_FIT, Criterion, candidate_fits, score
-from .cross_validation import Search, Task, is_deep
+from .criteria import EXACT_FIT, Criterion, score_path
+from .cross_validation import Search, Task
 from .folds import Split, make_splitter, read_splits
 from .noise import universal_r
-from .refit import Model, Refit
+from .refit import Model, RefitKind, Rows
+from .stopping import is_deep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,7 +76,7 @@ class DantzigSelector(PathRegressor):
         fit_intercept: bool = True,
         *,
         sigma: float | None = None,
-        refit: Refit = None,
+        refit: RefitKind = None,
         threshold: float = 0.0,
         penalty_factor: Data = None,
         r_min: float | None = None,
@@ -96,19 +97,18 @@ class DantzigSelector(PathRegressor):
         if self.sigma is not None:
             require_number("sigma", self.sigma)
             require_choice("With sigma, r", self.r, ("auto",))
-        self._finish()
+        self._refit()
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
             r = 0.0 if self.r == "auto" else self.r
             estimated = self.r == "auto" and self.sigma is None
-            tracer = start_tracer(sample, self._options(r), self.penalty_factor, not estimated)
+            prepared, tracer = self._start(sample, self._options(r), short=not estimated)
             if self.r == "auto":
                 r = universal_r(tracer, observations(sample, self.weight_kind), self.sigma)
-            path = tracer.extend(r)
-            if path.r[-1] > r and (tracer.cut_short or self.r != "auto"):
-                warn_if_inaccurate(path, stacklevel=2)
-            path = path.until(max(r, path.r[-1]))
-            self._keep(path, Model(path, sample, self._finish()), r)
+            record = tracer.extend(r)
+            if record.r[-1] > r and (tracer.cut_short or self.r != "auto"):
+                warn_if_inaccurate(record, stacklevel=2)
+            self._keep(Model(record, Rows.of(prepared), self._refit()), r, r)
         return self
 
 
@@ -155,7 +155,7 @@ class DantzigSelectorCV(PathRegressor):
         random_state: int | np.random.RandomState | None = 0,
         variant: Variant = "normalized",
         fit_intercept: bool = True,
-        refit: Refit = None,
+        refit: RefitKind = None,
         threshold: float = 0.0,
         penalty_factor: Data = None,
         r_min: float | None = None,
@@ -173,7 +173,7 @@ class DantzigSelectorCV(PathRegressor):
         """Choose r and fit. `groups` goes to the splitter, as does metadata routed to it."""
         require_choice("rule", self.rule, ("min", "1se"))
         require_choice("stop_early", self.stop_early, (True, False))
-        options, finish = self._options(), self._finish()
+        options, refit = self._options(), self._refit()
         with Progress(self.progress, "fold stages") as job:
             require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
             X, y, sample_weight, groups, cv = in_fixed_order(X, y, sample_weight, groups, self.cv)
@@ -182,16 +182,20 @@ class DantzigSelectorCV(PathRegressor):
             if self.rule == "1se" and len(splits) == 1:
                 raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
 
-            tracer = start_tracer(sample, options, self.penalty_factor)
-            path = tracer.extend(0.0 if options.limited else np.inf)
-            floor = float(path.r[-1]) if options.limited else 0.0
+            prepared, tracer = self._start(sample, options, threads=count_threads(self.n_jobs))
+            knots = tracer.extend(0.0 if options.limited else np.inf).r
+            floor = float(knots[-1]) if options.limited else 0.0
             unlimited = Options(options.variant, options.fit_intercept)
-            task = Task(sample, unlimited, tracer.penalty_factor, finish)
-            search = Search(task, splits, float(path.r[0]), floor, self.n_jobs, job)
+            task = Task(prepared, unlimited, tracer.penalty_factor, refit)
+            search = Search(task, splits, float(knots[0]), floor, self.n_jobs, job)
             n = observations(sample, self.weight_kind, needed=False).n
-            early = self.stop_early and len(splits) > 1 and is_deep(sample)
-            self._validation = search.past_minimum(n) if early else search.whole()
-            self._choose(tracer, sample, n, min(sum(split.test_share for split in splits), 1))
+            with one_blas_thread_each(self.n_jobs):
+                self._validation = search.run(
+                    n, self.stop_early and len(splits) > 1 and is_deep(sample)
+                )
+                self._choose(
+                    tracer, Rows.of(prepared), n, min(sum(s.test_share for s in splits), 1)
+                )
             if search.cut_short or tracer.cut_short:
                 warn_of_early_end(max(self.cv_r_[-1], self.r_min_ * tracer.cut_short), stacklevel=2)
         return self
@@ -199,7 +203,7 @@ class DantzigSelectorCV(PathRegressor):
     def _split(
         self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any]
     ) -> list[Split]:
-        splitter = make_splitter(cv, len(sample.y), groups is not None, self.random_state)
+        splitter = make_splitter(cv, len(sample.Y), groups is not None, self.random_state)
         metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
         if get_config()["enable_metadata_routing"]:
             router, metadata = self._route_to(splitter), metadata | params
@@ -208,8 +212,8 @@ class DantzigSelectorCV(PathRegressor):
             metadata = process_routing(router, "fit", **wanted).splitter.split
         elif params:
             raise TypeError(f"fit got {', '.join(params)}, which needs enable_metadata_routing")
-        rows = X if isinstance(sample.X, np.ndarray) and is_pandas(X) else sample.X
-        return read_splits(cv, splitter.split(rows, np.asarray(sample.y), **metadata), sample)
+        rows = X if sample.layout == "dense" and is_pandas(X) else sample.X
+        return read_splits(cv, splitter.split(rows, np.asarray(sample.Y)[:, 0], **metadata), sample)
 
     def _route_to(self, splitter: Any) -> MetadataRouter:
         mapping = MethodMapping().add(caller="fit", callee="split")
@@ -220,19 +224,19 @@ class DantzigSelectorCV(PathRegressor):
         splitter = self.cv if hasattr(self.cv, "split") else None
         return self._route_to(splitter).add_self_request(self)
 
-    def _choose(self, tracer: Tracer, sample: Sample, n: float, held_out: float) -> None:
-        mean, finish = self._validation.mean, self._finish()
-        path = tracer.extend(mean.minimizer(finish.jumps))
-        model, r = Model(path, sample, finish), mean.minimizers(finish.jumps)
-        r = np.append(r[r > path.r[-1]], path.r[-1]) if r[-1] < path.r[-1] else r
+    def _choose(self, tracer: Tracer, rows: Rows, n: float, held_out: float) -> None:
+        mean, refit = self._validation.mean, self._refit()
+        record = tracer.extend(mean.minimizer(refit.jumps))
+        model, r = Model(record, rows, refit), mean.minimizers(refit.jumps)
+        r = np.append(r[r > record.r[-1]], record.r[-1]) if r[-1] < record.r[-1] else r
         errors = np.maximum(mean(r), EXACT_FIT * mean.above + np.finfo(np.float64).tiny)
         self.cv_r_ = mean.breaks
         self.r_min_ = float(r[choose(model, r, errors, n * held_out * np.log(errors), n)])
         level = sum(self._validation.at(self.r_min_))
-        within = level if np.isnan(level) else mean.first_below(level, finish.jumps)
+        within = level if np.isnan(level) else mean.first_below(level, refit.jumps)
         self.r_1se_ = float(np.maximum(within or 0.0, self.r_min_))
         chosen = self.r_min_ if self.rule == "min" else self.r_1se_
-        self._keep(path.until(self.r_min_), model, chosen)
+        self._keep(model, chosen, self.r_min_)
 
     def cv_error(self, r: ArrayLike) -> tuple[Floats, Floats]:
         """The mean of the folds' held-out mean squared errors at each r, and its standard error.
@@ -276,7 +280,7 @@ class DantzigSelectorIC(PathRegressor):
         The candidate values of r, decreasing, and their scores; inf for models that are too large.
     r_, coef_, intercept_, n_features_in_, feature_names_in_
     path_ : Path
-        The whole path, before any refit.
+        The path before any refit: whole, or on large wide data until well past the least score.
     """
 
     def __init__(
@@ -286,7 +290,7 @@ class DantzigSelectorIC(PathRegressor):
         multiplicity: float | Literal["auto"] = "auto",
         variant: Variant = "normalized",
         fit_intercept: bool = True,
-        refit: Refit = None,
+        refit: RefitKind = None,
         threshold: float = 0.0,
         penalty_factor: Data = None,
         r_min: float | None = None,
@@ -301,23 +305,22 @@ class DantzigSelectorIC(PathRegressor):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Follow the path, and keep the model of least score."""
         require_choice("criterion", self.criterion, ("bic", "aic", "aicc"))
-        options, finish = self._options(), self._finish()
+        options, refit = self._options(), self._refit()
         if self.multiplicity == "auto":
-            weight = None if finish.refit else 0.0
+            weight = None if refit.kind else 0.0
         else:
             require_number("multiplicity", weight := self.multiplicity)
         with Progress(self.progress, "knots"):
             sample = self._read(X, y, sample_weight)
             size = observations(sample, self.weight_kind)
-            tracer = start_tracer(sample, options, self.penalty_factor)
-            path = tracer.extend()
+            prepared, tracer = self._start(sample, options)
+            model, r, scores, deviances = score_path(
+                tracer, Rows.of(prepared), refit, size, self.criterion, weight
+            )
             if tracer.cut_short:
-                warn_if_inaccurate(path, stacklevel=2)
-            model = Model(path, sample, finish)
-            fits = candidate_fits(path, model, size, int(tracer.penalised().sum()))
-            scores, deviances = score(fits, self.criterion, weight)
-            self.criterion_r_, self.criterion_ = fits.r, scores
-            self._keep(path, model, fits.r[choose(model, fits.r, scores, deviances, size.n)])
+                warn_if_inaccurate(model.record, stacklevel=2)
+            self.criterion_r_, self.criterion_ = r, scores
+            self._keep(model, r[choose(model, r, scores, deviances, size.n)], 0)
         return self
 
     def plot(self, ax: "Axes | None" = None, *, log: bool = False) -> "Axes":

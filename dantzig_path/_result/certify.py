@@ -67,10 +67,10 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
         weights = record.sample_weight if sample_weight is None else sample_weight
         sample = Sample.read(select_columns(X, record.feature_names, "X"), y, weights)
         sample.require_finite()
-        if weights is None and record.total_weight != len(sample.y):
+        if weights is None and record.total_weight != len(sample.Y):
             raise ValueError(
                 f"The path was fitted to rows of total weight {record.total_weight:g}, not "
-                f"{len(sample.y)}. Pass the same data, and sample_weight if Dask held it."
+                f"{len(sample.Y)}. Pass the same data, and sample_weight if Dask held it."
             )
         data = sample_products(sample, record.fit_intercept)
     if len(data.norms) != record.n_features:
@@ -193,7 +193,7 @@ def _intercept_error(record: Record, data: Products, coefs: Floats) -> float:
 
 def _rss_error(record: Record, rows: Ints, rss: Floats, changes: Floats, rounding: Floats) -> float:
     """The squared norms of the residuals at a segment's ends and of their change fix it between."""
-    true, stored = np.r_[rss, changes], np.r_[record.rss[rows], record.bend[rows[1:]]]
+    true, stored = np.r_[rss, changes], np.r_[record.rss[rows], record.squared_changes[rows[1:]]]
     rounding = np.r_[rounding, rounding[1:] + rounding[:-1]]
     errors = np.abs(stored - true) - rounding * (2 * np.sqrt(true) + rounding)
     return errors.max() / max(record.total_squares, TINY)

@@ -1,17 +1,18 @@
 """The result: a piecewise-linear function of r."""
 
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.predict import Linear, predict
 from .._params import require_number
-from .._typing import Data, Floats, Ints, Names, Variant
+from .._typing import Data, Floats, Ints, Names, Variant, Vector
 from .certify import Certificate, certify
-from .plot import plot_path
-from .record import Record, Status
+from .plot import plot_path, plot_paths
+from .record import Record, Stats, Status
 from .store import File, read_record, write_record
 from .table import Table
 from .truncation import truncate
@@ -39,7 +40,7 @@ class Path:
     """
 
     def __init__(self, record: Record) -> None:
-        self._record = record  # for the package's own modules
+        self._record = record
 
     def __repr__(self) -> str:
         return (
@@ -58,6 +59,11 @@ class Path:
     def status(self) -> Status:
         """Why the path ends where it does."""
         return self._record.status
+
+    @property
+    def stats(self) -> Stats | None:
+        """What the solver did. None for a path that was loaded from a file."""
+        return self._record.stats
 
     @property
     def method(self) -> Literal["dantzig", "lasso"]:
@@ -83,7 +89,7 @@ class Path:
 
     def name(self, feature: int) -> str:
         """The name of a column: its own, or x0, x1 and so on."""
-        return f"x{feature}" if self.feature_names is None else self.feature_names[feature]
+        return self._record.name(feature)
 
     def coef(self, r: ArrayLike) -> Floats:
         """The coefficients, of shape (p,) or (m, p). Inactive ones are exactly 0."""
@@ -91,7 +97,11 @@ class Path:
         coefs = self._record.coefs_at(rows, shares)
         return coefs[0] if scalar else coefs
 
-    def intercept(self, r: ArrayLike) -> Any:
+    @overload
+    def intercept(self, r: float) -> float: ...
+    @overload
+    def intercept(self, r: Vector) -> Floats: ...
+    def intercept(self, r: float | Vector) -> float | Floats:
         """The intercept: a float, or of shape (m,)."""
         return self._record.y_mean - self._record.used_coefs(r) @ self._record.means
 
@@ -104,7 +114,11 @@ class Path:
         )
         return predict(model, X, self.feature_names, self.n_features)
 
-    def support(self, r: ArrayLike) -> Any:
+    @overload
+    def support(self, r: float) -> Ints: ...
+    @overload
+    def support(self, r: Vector) -> list[Ints]: ...
+    def support(self, r: float | Vector) -> Ints | list[Ints]:
         """The sorted indices of the nonzero coefficients: an array, or a list of m arrays."""
         coefs = self._record.used_coefs(r)
         supports = [np.sort(self._record.features[row != 0]) for row in np.atleast_2d(coefs)]
@@ -125,7 +139,11 @@ class Path:
         duals = record.duals_at(rows)
         return duals[0] if scalar else duals
 
-    def rss(self, r: ArrayLike) -> Any:
+    @overload
+    def rss(self, r: float) -> float: ...
+    @overload
+    def rss(self, r: Vector) -> Floats: ...
+    def rss(self, r: float | Vector) -> float | Floats:
         """The weighted residual sum of squares: a float, or of shape (m,). NaN for a Gram path."""
         rows, shares, scalar = self._record.locate(r)
         rss = self._record.rss_at(rows, shares)
@@ -158,12 +176,12 @@ class Path:
     @property
     def l1_norms(self) -> Floats:
         """The l1 norm of the coefficients at each knot."""
-        return self._record.row_sums(np.abs(self._record.coefs))
+        return self._record.l1_norms()
 
     @property
     def n_nonzero(self) -> Ints:
         """The number of nonzero coefficients at each knot."""
-        return self._record.row_sums(self._record.coefs != 0).astype(np.int64)
+        return self._record.n_nonzero()
 
     @property
     def events(self) -> list[Event]:
@@ -264,7 +282,7 @@ class Path:
         `x` is the horizontal axis, logarithmic with `log`. `standardize` draws each coefficient
         times its column's norm. Needs the extra ``plot``.
         """
-        return plot_path(self, ax, x, labels, log, standardize)
+        return plot_path(self._record, ax, x, labels, log, standardize)
 
     def save(self, file: File) -> None:
         """Write the path as one .npz file, under exactly this name. See `load_path`."""
@@ -280,3 +298,33 @@ def _first_to_reach(name: str, target: float, sizes: Floats | Ints) -> int:
 def load_path(file: File) -> Path:
     """Read a path that `Path.save` wrote. Raises ValueError for any other file."""
     return Path(read_record(file))
+
+
+def plot_comparison(
+    paths: Sequence[Path] | Mapping[str, Path],
+    ax: "Axes | None" = None,
+    *,
+    labels: int = 6,
+    log: bool = False,
+    standardize: bool = True,
+) -> "Axes":
+    """Draw two to four paths of one data set together, and mark where they part ways.
+
+    A colour is a feature and a line style is a path. A vertical line stands at the r below which
+    a path first differs from the first one.
+
+    Parameters
+    ----------
+    paths : sequence of Path, or mapping from legend entry to Path
+    ax : matplotlib Axes, optional
+    labels : int
+        How many of the main features to draw.
+    log : bool
+        Whether r is on a logarithmic axis.
+    standardize : bool
+        Whether to draw each coefficient times its column's norm, so that units do not dominate.
+    """
+    titled = paths.items() if isinstance(paths, Mapping) else [(None, path) for path in paths]
+    return plot_paths(
+        [(title, path._record) for title, path in titled], ax, labels, log, standardize
+    )

@@ -1,6 +1,5 @@
 """All drawing. matplotlib is imported on first use."""
 
-from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +8,10 @@ import numpy as np
 from .._params import require_choice, require_number
 from .._runtime.extras import import_extra
 from .._typing import Floats, Ints
+from .record import Record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .path import Path
 
 BACKGROUND_POINTS = 400  # more than this cannot be told apart in the grey profiles
 LONGEST_LABEL = 28
@@ -37,15 +35,12 @@ def _r_axis(ax: "Axes", log: bool) -> None:
     ax.xaxis.set_inverted(True)
 
 
-def _importance(path: "Path") -> Floats:
+def _importance(path: Record) -> Floats:
     """The area under each feature's standardized profile, which favours early, lasting ones."""
-    record = path._record
     widths = np.gradient(-path.r) if len(path.r) > 1 else np.ones(1)
-    weights = np.abs(record.coefs) * np.repeat(widths, np.diff(record.starts))
+    weights = np.abs(path.coefs) * np.repeat(widths, np.diff(path.starts))
     areas = np.zeros(path.n_features)
-    areas[record.features] = record.norms * np.bincount(
-        record.coef_labels, weights, len(record.features)
-    )
+    areas[path.features] = path.norms * np.bincount(path.coef_labels, weights, len(path.features))
     return areas
 
 
@@ -55,7 +50,7 @@ def _main_features(importance: Floats, count: int) -> Ints:
     return order[importance[order] > 0]
 
 
-def _samples(path: "Path", log: bool) -> Floats:
+def _samples(path: Record, log: bool) -> Floats:
     """Decreasing values of r to draw. A logarithmic axis bends the segments and has no zero."""
     knots = path.r[path.r > 0]
     if not (log and len(knots)):
@@ -63,18 +58,17 @@ def _samples(path: "Path", log: bool) -> Floats:
     return np.union1d(knots, np.geomspace(knots[-1], knots[0], 200).clip(knots[-1]))[::-1]
 
 
-def _between_knots(path: "Path", values: Floats, r: Floats) -> Floats:
+def _between_knots(path: Record, values: Floats, r: Floats) -> Floats:
     return np.interp(r, path.r[::-1], values[::-1])
 
 
-def _profile(path: "Path", feature: int, r: Floats, standardize: bool) -> Floats:
+def _profile(path: Record, feature: int, r: Floats, standardize: bool) -> Floats:
     """One feature's coefficient."""
-    record = path._record
     profile = np.zeros(len(path.r))
-    for label in np.flatnonzero(record.features == feature).tolist():
-        entries = np.flatnonzero(record.coef_labels == label)
-        unit = record.norms[label] if standardize else 1
-        profile[np.searchsorted(record.starts, entries, "right") - 1] = record.coefs[entries] * unit
+    for label in np.flatnonzero(path.features == feature).tolist():
+        entries = np.flatnonzero(path.coef_labels == label)
+        unit = path.norms[label] if standardize else 1
+        profile[np.searchsorted(path.starts, entries, "right") - 1] = path.coefs[entries] * unit
     return _between_knots(path, profile, r)
 
 
@@ -108,20 +102,20 @@ def _label_ends(ax: "Axes", ends: list[tuple[float, str, str]]) -> None:
 
 
 def plot_path(
-    path: "Path", ax: "Axes | None", x: str, labels: int, log: bool, standardize: bool
+    path: Record, ax: "Axes | None", x: str, labels: int, log: bool, standardize: bool
 ) -> "Axes":
     require_choice("x", x, ("r", "l1_norm"))
     main = _main_features(_importance(path), labels)
     ax = _axes(ax)
-    record, r = path._record, _samples(path, log)
-    places = r if x == "r" else _between_knots(path, path.l1_norms, r)
+    r = _samples(path, log)
+    places = r if x == "r" else _between_knots(path, path.l1_norms(), r)
     if log:
         r, places = r[places > 0], places[places > 0]
     ends = []
     if len(r):
         some = _thinned(np.log(places) if log else places)
-        coefs = record.used_coefs(r[some]) * (record.norms if standardize else 1)
-        _draw_background(ax, places[some], coefs[:, ~np.isin(record.features, main)])
+        coefs = path.used_coefs(r[some]) * (path.norms if standardize else 1)
+        _draw_background(ax, places[some], coefs[:, ~np.isin(path.features, main)])
         for i, feature in enumerate(main):
             profile = _profile(path, feature, r, standardize)
             ax.plot(places, profile, color=f"C{i}", linewidth=1.5)
@@ -156,31 +150,14 @@ def _draw_background(ax: "Axes", places: Floats, coefs: Floats) -> None:
     ax.add_collection(LineCollection(lines, colors="0.75", linewidths=0.5, zorder=1))
 
 
-def plot_comparison(
-    paths: "Sequence[Path] | Mapping[str, Path]",
-    ax: "Axes | None" = None,
-    *,
-    labels: int = 6,
-    log: bool = False,
-    standardize: bool = True,
+def plot_paths(
+    paths: list[tuple[str | None, Record]],
+    ax: "Axes | None",
+    labels: int,
+    log: bool,
+    standardize: bool,
 ) -> "Axes":
-    """Draw two to four paths of one data set together, and mark where they part ways.
-
-    A colour is a feature and a line style is a path. A vertical line stands at the r below which
-    a path first differs from the first one.
-
-    Parameters
-    ----------
-    paths : sequence of Path, or mapping from legend entry to Path
-    ax : matplotlib Axes, optional
-    labels : int
-        How many of the main features to draw.
-    log : bool
-        Whether r is on a logarithmic axis.
-    standardize : bool
-        Whether to draw each coefficient times its column's norm, so that units do not dominate.
-    """
-    items = list(paths.items()) if isinstance(paths, Mapping) else [(_title(p), p) for p in paths]
+    items = [(_title(path) if title is None else title, path) for title, path in paths]
     if not 2 <= len(items) <= len(PATH_STYLES):
         raise ValueError(f"Compare 2 to {len(PATH_STYLES)} paths, not {len(items)}")
     first_title, first = items[0]
@@ -212,17 +189,19 @@ def plot_comparison(
     return ax
 
 
-def _title(path: "Path") -> str:
+def _title(path: Record) -> str:
     return path.variant if path.method == "dantzig" else "LASSO" + ", raw" * (path.variant == "raw")
 
 
-def _parting(a: "Path", b: "Path") -> float | None:
+def _parting(a: Record, b: Record) -> float | None:
     """The least r down to which two paths agree, or None if they agree as far as both go."""
     knots = np.union1d(a.r, b.r)[::-1]
     knots = knots[knots >= max(a.r[-1], b.r[-1])]
     batch = max(2**20 // a.n_features, 1)
     for start in range(0, len(knots), batch):
-        first, second = (path.coef(knots[start : start + batch]) for path in (a, b))
+        first, second = (
+            path.coefs_at(*path.locate(knots[start : start + batch])[:2]) for path in (a, b)
+        )
         apart = np.abs(first - second).max(axis=1) > 1e-8 * np.abs(first).max()
         if apart.any():
             return float(knots[max(start + int(apart.argmax()) - 1, 0)])

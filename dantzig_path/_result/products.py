@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.gram import read_gram, read_right_sides
-from .._data.read import is_sparse
 from .._data.rounding import Rounding
 from .._data.sample import Sample
 from .._data.scaling import live_norms
@@ -34,7 +33,7 @@ class Products(NamedTuple):
 
 
 def sample_products(sample: Sample, centre: bool) -> Products:
-    return (_sparse_products if is_sparse(sample.X) else _dense_products)(sample, centre)
+    return (_sparse_products if sample.layout == "sparse" else _dense_products)(sample, centre)
 
 
 def _measured(correlations: Floats, residuals: Floats) -> Residuals:
@@ -83,15 +82,15 @@ def _sparse_products(sample: Sample, centre: bool) -> Products:
     root_weights = sample.root_weights()
     weight = float(root_weights @ root_weights)
     Z = standardize(sample.X, root_weights, centre)
-    y_mean = centre * float(Z.unit**2 @ sample.y)
-    y = (sample.y - y_mean) * root_weights
+    y_mean = centre * float(Z.unit**2 @ sample.Y[:, 0])
+    y = (sample.Y[:, 0] - y_mean) * root_weights
 
     def of_residuals(columns: Ints, weights: Floats, y_weight: float) -> Residuals:
         residuals = y_weight * y[:, None] - Z.S[:, columns] @ weights.T
         residuals -= np.outer(Z.unit, centre * (Z.unit @ residuals))
         return _measured((Z.S.T @ residuals).T, residuals.T)
 
-    y_size = float(np.linalg.norm(sample.y * root_weights))
+    y_size = float(np.linalg.norm(sample.Y[:, 0] * root_weights))
     norms = live_norms(Z.norms, Z.means, weight)
     return Products(of_residuals, norms, np.r_[Z.means, y_mean], y_size, weight, max(Z.S.shape))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,39 @@ class Status(StrEnum):
     INACCURATE = "inaccurate"
 
 
+class Stats(NamedTuple):
+    """What the solver did for a path. The counts include the attempts that it gave up.
+
+    Attributes
+    ----------
+    pivots : int
+        Exchanges of the basis. Those that take no step give no knot.
+    scans : int
+        Ratio tests that looked at all columns, where screening could not narrow them down.
+    refinements : int
+        Directions that were improved by iterative refinement.
+    reinversions : int
+        Times that the basis was inverted afresh.
+    arithmetic : str
+        The attempt that gave the path: "gram", "float64", "resumed double-double",
+        "double-double" or "lenient double-double".
+    given_up : tuple of (str, str)
+        The arithmetic of each attempt that was given up, with the reason.
+    """
+
+    pivots: int
+    scans: int
+    refinements: int
+    reinversions: int
+    arithmetic: str
+    given_up: tuple[tuple[str, str], ...]
+
+    @property
+    def reason(self) -> str | None:
+        """Why the last attempt to be given up was, or None if the first one served."""
+        return self.given_up[-1][1] if self.given_up else None
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     """Row i, entries starts[i] to starts[i + 1], is the basis of the segment above knot i.
@@ -33,7 +66,7 @@ class Record:
 
     r: Floats
     rss: Floats
-    bend: Floats  # the squared change in the fitted values over the segment above each knot
+    squared_changes: Floats  # of the fitted values over the segment above each knot
     starts: Ints
     coefs: Floats
     coef_labels: NDArray[Any]
@@ -54,6 +87,7 @@ class Record:
     status: Status
     penalty_factor: Floats | None
     sample_weight: Floats | None
+    stats: Stats | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickled arrays may lie at odd addresses, which the core must not read."""
@@ -107,7 +141,7 @@ class Record:
 
     def rss_at(self, rows: Ints, shares: Floats) -> Floats:
         chord = (1 - shares) * self.rss[rows] + shares * self.rss[rows - 1]
-        return np.maximum(chord - shares * (1 - shares) * self.bend[rows], 0)
+        return np.maximum(chord - shares * (1 - shares) * self.squared_changes[rows], 0)
 
     def row_sums(self, values: NDArray[Any]) -> Floats:
         """Sum one value per entry over each row."""
@@ -116,22 +150,35 @@ class Record:
         sums[filled] = np.add.reduceat(values, self.starts[filled], dtype=np.float64)
         return sums
 
+    def n_nonzero(self) -> Ints:
+        return self.row_sums(self.coefs != 0).astype(np.int64)
+
+    def l1_norms(self) -> Floats:
+        return self.row_sums(np.abs(self.coefs))
+
+    def name(self, feature: int) -> str:
+        return f"x{feature}" if self.feature_names is None else self.feature_names[feature]
+
     def until(self, r: float) -> "Record":
         """The part from r_max down to r."""
         rows, shares, _ = self.locate(r)
         count, stop = rows[0] + 1, self.starts[rows[0] + 1]
         if count == len(self.r) and shares[0] == 0:
             return self
-        knots, rss, bend = self.r[:count].copy(), self.rss[:count].copy(), self.bend[:count].copy()
+        knots, rss, squared_changes = (
+            self.r[:count].copy(),
+            self.rss[:count].copy(),
+            self.squared_changes[:count].copy(),
+        )
         knots[-1], rss[-1] = min(r, self.r[0]), self.rss_at(rows, shares)[0]
-        bend[-1] *= (1 - shares[0]) ** 2
+        squared_changes[-1] *= (1 - shares[0]) ** 2
         coefs, last = self.coefs[:stop].copy(), slice(self.starts[rows[0]], stop)
         coefs[last] = self.coefs_at(rows, shares, by_label=True)[0, self.coef_labels[last]]
         return replace(
             self,
             r=knots,
             rss=rss,
-            bend=bend,
+            squared_changes=squared_changes,
             starts=self.starts[: count + 1].copy(),
             coefs=coefs,
             coef_labels=self.coef_labels[:stop].copy(),

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import zipfile
-from dataclasses import fields
 from functools import partial
 from typing import Any, BinaryIO, TypeAlias
 
@@ -19,15 +18,43 @@ File: TypeAlias = Name | BinaryIO
 
 FORMAT = "dantzig_path"
 VERSION = 1
-FLOAT_ARRAYS = ("r", "rss", "bend", "coefs", "duals", "means", "norms")
-OPTIONAL_ARRAYS = ("penalty_factor", "sample_weight")
-SCALARS = ("y_mean", "total_squares", "total_weight")
+
+# The schema of format 1: each name in a file, with the field of Record that it fills. The names on
+# the left are fixed for ever; the fields may be renamed.
+ARRAYS = {
+    "r": "r",
+    "rss": "rss",
+    "bend": "squared_changes",
+    "starts": "starts",
+    "coefs": "coefs",
+    "coef_labels": "coef_labels",
+    "duals": "duals",
+    "dual_labels": "dual_labels",
+    "features": "features",
+    "means": "means",
+    "norms": "norms",
+}
+SCALARS = {"y_mean": "y_mean", "total_squares": "total_squares", "total_weight": "total_weight"}
+OPTIONAL_ARRAYS = {"penalty_factor": "penalty_factor", "sample_weight": "sample_weight"}
+HEADER = {
+    "n_features": "n_features",
+    "feature_names": "feature_names",
+    "method": "method",
+    "variant": "variant",
+    "fit_intercept": "fit_intercept",
+    "from_gram": "from_gram",
+    "status": "status",
+}
 
 
 def write_record(record: Record, file: File) -> None:
-    values = {field.name: getattr(record, field.name) for field in fields(record)}
-    arrays = {k: np.asarray(v) for k, v in values.items() if isinstance(v, np.ndarray | float)}
-    header = {"format": FORMAT} | {k: v for k, v in values.items() if k not in arrays}
+    header = {"format": FORMAT} | {name: getattr(record, field) for name, field in HEADER.items()}
+    arrays = {}
+    for name, field in (ARRAYS | SCALARS | OPTIONAL_ARRAYS).items():
+        if (value := getattr(record, field)) is None:
+            header[name] = value
+        else:
+            arrays[name] = np.asarray(value)
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     arrays["format_version"] = np.asarray(VERSION)
     write: Writer = partial(np.savez, **arrays)  # type: ignore[arg-type]
@@ -82,16 +109,18 @@ def _array(content: bytes) -> NDArray[Any]:
 
 
 def _parse(arrays: dict[str, Any]) -> Record:
-    del arrays["format_version"]
-    header = json.loads(arrays.pop("header").tobytes())
-    if header.pop("format") != FORMAT:
+    header = json.loads(arrays["header"].tobytes())
+    if header["format"] != FORMAT:
         raise ValueError("it is in another format")
     header["status"] = Status(header["status"])
     if header["feature_names"] is not None:
         header["feature_names"] = tuple(header["feature_names"])
-    for name in SCALARS:
-        arrays[name] = float(arrays[name])
-    record = Record(**header, **arrays)
+    fields = {field: header[name] for name, field in HEADER.items()}
+    fields |= {field: arrays[name] for name, field in ARRAYS.items()}
+    fields |= {field: float(arrays[name]) for name, field in SCALARS.items()}
+    for name, field in OPTIONAL_ARRAYS.items():  # absent only if the header says so
+        fields[field] = None if name in header else arrays[name]
+    record = Record(**fields)
     if not _consistent(record):
         raise ValueError("its parts do not fit together")
     return record
@@ -100,8 +129,9 @@ def _parse(arrays: dict[str, Any]) -> Record:
 def _consistent(record: Record) -> bool:
     """The core reads these arrays without bounds checks."""
     knots, entries, used = len(record.r), len(record.coefs), len(record.features)
-    floats = [getattr(record, name) for name in FLOAT_ARRAYS]
-    optional = [a for name in OPTIONAL_ARRAYS if (a := getattr(record, name)) is not None]
+    floats = [record.r, record.rss, record.squared_changes, record.coefs, record.duals]
+    floats += [record.means, record.norms]
+    optional = [a for a in (record.penalty_factor, record.sample_weight) if a is not None]
     labels = record.coef_labels, record.dual_labels
     return bool(
         all(a.dtype == np.float64 and a.ndim == 1 for a in floats + optional)

@@ -1,12 +1,17 @@
-"""Runs independent tasks through joblib."""
+"""Runs independent tasks through joblib, and one path on several threads."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from numbers import Integral
+from threading import Thread
 from typing import Any, TypeVar
 
+from .._core import Team
 from .._params import require_number
-from .progress import Progress, beat, current_job
+from .progress import Progress, current_job, poll
 
 Result = TypeVar("Result")
 
@@ -14,7 +19,7 @@ Result = TypeVar("Result")
 def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
     token = current_job.set(job)
     try:
-        beat()
+        poll()
         return function(*arguments)
     finally:
         current_job.reset(token)
@@ -28,7 +33,7 @@ def map_tasks(
 ) -> list[Result]:
     """Call the function on each tuple of arguments, in threads unless joblib is set otherwise."""
     if n_jobs is not None:
-        require_number("n_jobs", n_jobs, Integral, -sys.maxsize)
+        _require_jobs(n_jobs)
     if n_jobs in (None, 1) and not sys.modules.get("joblib"):  # so no backend can have been set
         results = []
         for arguments in tasks:
@@ -47,3 +52,55 @@ def map_tasks(
     return Reporting(n_jobs=n_jobs, prefer="threads")(
         delayed(_run)(function, job, *arguments) for arguments in tasks
     )
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """For one path: -1 is all processors, as in joblib, and more than those would only spin."""
+    if n_jobs is None:
+        return 1
+    _require_jobs(n_jobs)
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    return int(min(n_jobs, cores) if n_jobs > 0 else max(cores + 1 + n_jobs, 1))
+
+
+def _require_jobs(n_jobs: int) -> None:
+    require_number("n_jobs", n_jobs, Integral, -sys.maxsize)
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0")
+
+
+class helpers_of(AbstractContextManager[None]):
+    """Threads that serve the team inside the block. None outlives it, so a fork is safe."""
+
+    def __init__(self, team: Team) -> None:
+        self._team = team
+        self._threads = [
+            Thread(target=team.serve, args=(i,), daemon=True) for i in range(team.helpers)
+        ]
+
+    def __enter__(self) -> None:
+        try:
+            for thread in self._threads:
+                thread.start()
+        except BaseException:
+            self._team.dismiss()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self._team.dismiss()
+        for thread in self._threads:
+            thread.join()
+
+
+def one_blas_thread_each(n_jobs: int | None) -> AbstractContextManager[Any]:
+    """BLAS's threads would take the cores of our workers, even while they wait for more work."""
+    return nullcontext() if count_threads(n_jobs) == 1 else _blas().limit(limits=1, user_api="blas")
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -16,7 +16,7 @@ DELAY = 2.0  # seconds before an automatic bar appears
 class Progress:
     """The job that the code inside `with` works on. Its bar costs nothing until it is due.
 
-    Leaving the block cancels the job's threads at their next `beat`.
+    Leaving the block cancels the job's threads at their next `poll`.
     """
 
     def __init__(self, show: ShowProgress, unit: str, total: int | None = None) -> None:
@@ -73,7 +73,7 @@ class Progress:
 current_job: ContextVar[Progress | None] = ContextVar("current_job", default=None)
 
 
-def beat(knots: int = 0, r: float = 0.0) -> None:
+def poll(knots: int = 0, r: float = 0.0) -> None:
     """Long computations call this often. It raises if their job was given up."""
     if (job := current_job.get()) is not None:
         if job.closed:

@@ -1,5 +1,6 @@
-"""Drives the core, and starts again with sturdier arithmetic if it cannot vouch for its result."""
+"""Drives the core, and moves to the next attempt whenever it cannot vouch for its result."""
 
+import sys
 import warnings
 from dataclasses import replace
 
@@ -9,21 +10,16 @@ from numpy.typing import NDArray
 from .. import _core
 from .._data.scaling import Bounds, variant_bounds
 from .._params import Options
-from .._result.path import Path
-from .._result.record import Record, Status
-from .._runtime.progress import beat
+from .._result.record import Record, Stats, Status
+from .._runtime.parallel import helpers_of
+from .._runtime.progress import poll
 from .._typing import Floats
+from .attempts import FALSE_INFEASIBILITY, TINY_RESIDUAL, first_attempt, next_attempt, objection
 from .problem import Problem
 from .twins import without_twins
 
-# Past this entry of the basis inverse, a Gram matrix formed from data costs digits that the data
-# still hold.
-GRAM_CONDITION_LIMIT = 1e6
-FLOAT64_CONDITION_LIMIT = 1e8  # and past this one, so does float64 in a least-squares fit
-LEFTOVER_LIMIT = 16  # roundings: more is a part of the least-squares fit that was passed over
 NEGLIGIBLE = 1e-6  # of y: correlations this small are what rounding in a derived column leaves
-OVERSIZED = "oversized"  # the next knot's coefficients are too large to be certified
-GREATEST_EFFORT = 2  # see _core.Homotopy
+FEWEST_SHARED = 200  # columns: with fewer, no kernel call is large enough to share among threads
 
 
 class AccuracyWarning(RuntimeWarning):
@@ -39,19 +35,19 @@ def warn_of_early_end(r: float, stacklevel: int) -> None:
     )
 
 
-def warn_if_inaccurate(path: Path, stacklevel: int) -> None:
-    if path.status == Status.INACCURATE:
-        warn_of_early_end(path.r[-1], stacklevel + 1)
+def warn_if_inaccurate(record: Record, stacklevel: int) -> None:
+    if record.status == Status.INACCURATE:
+        warn_of_early_end(record.r[-1], stacklevel + 1)
 
 
-class _Heartbeat:
-    """The core's callback. It holds the core only during a run, to avoid a reference cycle."""
+class _Callback:
+    """Reports the core's progress. It holds the core only during a run, to avoid a cycle."""
 
     core: _core.Homotopy | None = None
 
     def __call__(self) -> None:
         if self.core is not None:
-            beat(self.core.knots, self.core.r)
+            poll(self.core.knots, self.core.r)
 
 
 class Tracer:
@@ -63,19 +59,29 @@ class Tracer:
         options: Options,
         penalty_factor: Floats | None = None,
         sample_weight: Floats | None = None,
+        threads: int = 1,
     ) -> None:
-        self.problem, self.options = problem, options
-        self.penalty_factor, self._sample_weight = penalty_factor, sample_weight
+        self.problem, self.options, self.penalty_factor = problem, options, penalty_factor
+        self._sample_weight = sample_weight
+        self._threads = threads if len(problem.norms) >= FEWEST_SHARED else 1
         unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
         if options.max_features is not None and unpenalised > options.max_features:
             raise ValueError(
                 f"max_features is {options.max_features}, but it counts the {unpenalised} "
                 "features with penalty_factor 0 too"
             )
-        self._effort, self._given_up = 0, False
-        self._heartbeat = _Heartbeat()
+        self._attempt, self._exhausted = first_attempt(problem), False
+        self._given_up: tuple[tuple[str, str], ...] = ()
+        self._counts = 0, 0, 0, 0  # of the attempts that were given up
+        self._callback = _Callback()
         self._core: _core.Homotopy | None = None
-        self._longest: Path | None = None  # the best of the attempts that were given up
+        self._earlier: _core.Homotopy | None = None  # to be resumed
+        self._longest: Record | None = None  # the best of the attempts that were given up
+
+    def lasso(self, options: Options) -> "Tracer":
+        """The LASSO of the same problem, to be run on the same thread."""
+        options = replace(options, lasso=True)
+        return Tracer(self.problem, options, self.penalty_factor, threads=self._threads)
 
     def penalised(self) -> NDArray[np.bool_]:
         """Which features are neither unpenalised nor excluded."""
@@ -84,40 +90,44 @@ class Tracer:
             return np.ones(len(self.problem.norms), bool)
         return (factor > 0) & (factor < np.inf)
 
-    @property
-    def finished(self) -> bool:
-        return self._given_up or (self._core is not None and self._core.status is not None)
-
-    @property
-    def cut_short(self) -> bool:
-        """Whether the path ended for lack of accuracy, with more than rounding left to fit."""
-        if not self._given_up or self._longest is None:
-            return False
-        v = self.bounds().v
-        left = self._longest.r[-1] * v.max(where=v < np.inf, initial=0)
-        return bool(left > NEGLIGIBLE * self.problem.y_size)
-
     def bounds(self) -> Bounds:
         options = self.options
         return variant_bounds(
             self.problem.norms, options.variant, self.penalty_factor, options.lasso
         )
 
+    @property
+    def finished(self) -> bool:
+        return self._exhausted or (self._core is not None and self._core.status is not None)
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether the path ended for lack of accuracy, with more than rounding left to fit."""
+        if not self._exhausted or self._longest is None:
+            return False
+        v = self.bounds().v
+        left = self._longest.r[-1] * v.max(where=v < np.inf, initial=0)
+        return bool(left > NEGLIGIBLE * self.problem.y_size)
+
     def leave_gram(self) -> bool:
         """Start again from the data, if the problem is a Gram matrix made from them."""
-        if self.problem.sturdier is None:
-            return False
-        self.problem, self._core = self.problem.sturdier(), None
-        return True
+        if on_gram := self._attempt.on_gram:
+            self._core = None
+            self._escalate(TINY_RESIDUAL)
+        return on_gram
 
-    def extend(self, until: float = 0.0) -> Path:
-        """The path to its end, or to its first knot at or below `until` (status "r_min")."""
+    def extend(self, until: float = 0.0, size: int = sys.maxsize) -> Record:
+        """The path to its end, or to its first knot at or below `until` or with `size` features.
+
+        One that could go on has the status "r_min".
+        """
         try:
-            while not self._given_up:
-                core = self._run(until)
-                if self._trusts(core):
-                    return self._path(core, Status(core.status or Status.R_MIN))
-                self._given_up = not self._escalate(core)
+            while not self._exhausted:
+                core = self._run(until, size)
+                if (reason := objection(self._attempt, core, self.problem)) is None:
+                    return self._record(core, Status(core.status or Status.R_MIN))
+                self._keep_verified_part(core)
+                self._escalate(reason)
             return self._verified_part()
         except MemoryError as error:
             if self._core is None or not self._core.knots:
@@ -129,75 +139,71 @@ class Tracer:
                 "max_features or max_knots."
             ) from error.with_traceback(None)
 
-    def _run(self, until: float) -> _core.Homotopy:
-        options, fresh = self.options, self._core is None
-        if self._core is None:
-            w, v, divisors, dual_units = without_twins(self.problem.design, self.bounds())
-            self._core = _core.Homotopy(
-                self.problem.design,
-                w,
-                v,
-                1 / divisors,
-                dual_units,
-                self._heartbeat,
-                lasso=options.lasso,
-                effort=self._effort,
-                y_size=self.problem.y_size,
-                rounding=self.problem.rounding,
-            )
-        self._heartbeat.core = self._core
-        try:
-            if fresh:
-                self._core.start(*options.limits())
-            self._core.run(until)
-        finally:
-            self._heartbeat.core = None
-        return self._core
-
-    def _trusts(self, core: _core.Homotopy) -> bool:
-        if core.status == Status.INFEASIBLE:  # which a problem made from data never is
-            return self.problem.from_gram and core.knots > 0
-        if core.status in (Status.INACCURATE, OVERSIZED):
-            return False
-        if self.problem.from_gram:
-            return True
-        if self.problem.sturdier is not None and core.condition() > GRAM_CONDITION_LIMIT:
-            return False
-        if core.status != Status.COMPLETE or (leftover := core.leftover()) == 0:
-            return True
-        return leftover <= LEFTOVER_LIMIT and (
-            self._effort > 0 or core.condition() <= FLOAT64_CONDITION_LIMIT
+    def _new_core(self) -> _core.Homotopy:
+        problem = self.problem
+        w, v, divisors, dual_units = without_twins(problem.dense, self.bounds())
+        return _core.Homotopy(
+            *(problem.design, problem.response, w, v, 1 / divisors, dual_units, self._callback),
+            lasso=self.options.lasso,
+            extended=self._attempt.extended,
+            exact_ties=self._attempt.exact_ties,
+            y_size=problem.y_size,
+            rounding=problem.rounding,
         )
 
-    def _escalate(self, core: _core.Homotopy) -> bool:
-        """Keep what the attempt verified, and set up the next one if there is any."""
-        if core.knots:
-            path = self._path(core, Status.INACCURATE)
-            if path.r[-1] == 0 < path.r[0]:  # which would pass for least squares
-                path = Path(replace(path.until(path.r[-2])._record, status=Status.INACCURATE))
-            if self._longest is None or path.r[-1] <= self._longest.r[-1]:
-                self._longest = path
-        if self._effort == GREATEST_EFFORT or (self._effort > 0 and core.status == OVERSIZED):
-            return False
-        self._core = None
-        if not self.leave_gram() or core.condition() > FLOAT64_CONDITION_LIMIT:
-            self._effort += 1
-        return True
+    def _run(self, until: float, size: int) -> _core.Homotopy:
+        fresh = self._core is None
+        self._callback.core = self._core = core = self._core or self._new_core()
+        try:
+            if fresh and self._earlier is not None:
+                core.resume(self._earlier)
+                self._earlier = None
+            elif fresh:
+                core.start(*self.options.limits(), until > 0 or self.options.limited)
+            with helpers_of(team := _core.Team(self._threads)):
+                core.run(until, size, team)
+        finally:
+            self._callback.core = None
+        return core
 
-    def _verified_part(self) -> Path:
+    def _keep_verified_part(self, core: _core.Homotopy) -> None:
+        if core.knots:
+            record = self._record(core, Status.INACCURATE)
+            if record.r[-1] == 0 < record.r[0]:  # which would pass for least squares
+                record = replace(record.until(record.r[-2]), status=Status.INACCURATE)
+            if self._longest is None or record.r[-1] <= self._longest.r[-1]:
+                self._longest = record
+
+    def _escalate(self, reason: str) -> None:
+        self._given_up += ((self._attempt.name, reason),)
+        self._counts, core, self._core = self._total_counts(), self._core, None
+        if (attempt := next_attempt(self._attempt, reason, core)) is None:
+            self._exhausted = True
+            return
+        self._attempt, self._earlier = attempt, core if attempt.resumes else None
+        if self.problem.factored is not None:
+            self.problem = self.problem.factored()
+
+    def _verified_part(self) -> Record:
         if self._longest is not None:
-            return self._longest
-        if self.problem.from_gram and self._core and self._core.status == Status.INFEASIBLE:
+            name = self._longest.stats.arithmetic if self._longest.stats else ""
+            return replace(self._longest, stats=Stats(*self._counts, name, self._given_up))
+        if self.problem.from_gram and self._given_up[-1][1] == FALSE_INFEASIBILITY:
             raise ValueError(
                 "The problem is infeasible at every r: the entries of c with penalty_factor 0 "
                 "are outside the range of their block of G"
             )
         raise ValueError("The columns with penalty_factor 0 are too nearly dependent to be fitted")
 
-    def _path(self, core: _core.Homotopy, status: Status) -> Path:
-        problem, options = self.problem, self.options
-        arrays = core.arrays()
-        record = Record(
+    def _total_counts(self) -> tuple[int, int, int, int]:
+        if self._core is None:
+            return self._counts
+        a, b, c, d = map(int.__add__, self._counts, self._core.counts())
+        return a, b, c, d
+
+    def _record(self, core: _core.Homotopy, status: Status) -> Record:
+        problem, options, arrays = self.problem, self.options, core.arrays()
+        return Record(
             **arrays,
             means=problem.means[arrays["features"]],
             norms=problem.norms[arrays["features"]],
@@ -213,5 +219,5 @@ class Tracer:
             status=status,
             penalty_factor=self.penalty_factor,
             sample_weight=self._sample_weight,
+            stats=Stats(*self._total_counts(), self._attempt.name, self._given_up),
         )
-        return Path(record)

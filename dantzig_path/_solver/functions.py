@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._data.gram import Gram, read_gram, read_right_sides
-from .._data.read import is_dask, read_penalty_factor
+from .._data.gram import read_gram, read_right_sides
+from .._data.read import read_penalty_factor
 from .._data.sample import Sample
 from .._params import Options
 from .._result.path import Path
-from .._runtime.parallel import map_tasks
+from .._result.record import Record
+from .._runtime.parallel import count_threads, map_tasks
 from .._runtime.progress import Progress
 from .._typing import Data, Floats, ShowProgress, Variant
 from .driver import Tracer, warn_if_inaccurate
-from .problem import Problem, build_problem
+from .gram import PreparedGram
+from .prepared import Prepared, prepare
 
 
 def dantzig_path(
@@ -30,6 +31,7 @@ def dantzig_path(
     *,
     sample_weight: Data = None,
     penalty_factor: Data = None,
+    n_jobs: int | None = None,
 ) -> Path:
     """Compute the exact solution path of the Dantzig selector.
 
@@ -58,6 +60,9 @@ def dantzig_path(
         A weight of k counts a row k times.
     penalty_factor : array of shape (p,), optional
         Multiplies w_j and s_j. 0 leaves a feature unpenalised, and inf excludes it.
+    n_jobs : int, optional
+        The number of threads, counted as joblib does. They pay on deep paths of large data, and
+        do not change the result.
 
     Returns
     -------
@@ -72,7 +77,7 @@ def dantzig_path(
     array([ 2.5, -0.5])
     """
     options = Options(variant, fit_intercept, r_min, r_min_ratio, max_features, max_knots)
-    return _solve(X, y, options, sample_weight, penalty_factor, progress)
+    return _solve(X, y, options, sample_weight, penalty_factor, progress, n_jobs)
 
 
 def lasso_path(
@@ -88,6 +93,7 @@ def lasso_path(
     *,
     sample_weight: Data = None,
     penalty_factor: Data = None,
+    n_jobs: int | None = None,
 ) -> Path:
     """Compute the exact LASSO path, on the scale of r and with the arguments of `dantzig_path`.
 
@@ -100,26 +106,38 @@ def lasso_path(
     array([0.998, 0.998])
     """
     options = Options(variant, fit_intercept, r_min, r_min_ratio, max_features, max_knots, True)
-    return _solve(X, y, options, sample_weight, penalty_factor, progress)
+    return _solve(X, y, options, sample_weight, penalty_factor, progress, n_jobs)
 
 
 def start_tracer(
-    sample: Sample, options: Options, penalty_factor: Data, short: bool = False
+    prepared: Prepared,
+    options: Options,
+    penalty_factor: Floats | None,
+    threads: int = 1,
+    k: int = 0,
 ) -> Tracer:
-    factor = read_penalty_factor(penalty_factor, sample.X.shape[1], sample.names)
-    weights = None if is_dask(sample.weights) else sample.weights
-    return Tracer(
-        build_problem(sample, bool(options.fit_intercept), short), options, factor, weights
-    )
+    """For response k. A path keeps its weights, unless they are on a cluster."""
+    weights = prepared.sample.weights
+    local = weights if isinstance(weights, np.ndarray) else None
+    return Tracer(prepared.problem(k), options, penalty_factor, local, threads)
 
 
 def _solve(
-    X: Data, y: Data, options: Options, weights: Data, penalty_factor: Data, show: ShowProgress
+    X: Data,
+    y: Data,
+    options: Options,
+    weights: Data,
+    penalty_factor: Data,
+    show: ShowProgress,
+    n_jobs: int | None,
 ) -> Path:
     with Progress(show, "knots"):
-        path = start_tracer(Sample.read(X, y, weights), options, penalty_factor).extend()
-    warn_if_inaccurate(path, stacklevel=3)
-    return path
+        sample, threads = Sample.read(X, y, weights), count_threads(n_jobs)
+        factor = read_penalty_factor(penalty_factor, sample.shape[1], sample.names)
+        prepared = prepare(sample, bool(options.fit_intercept))
+        record = start_tracer(prepared, options, factor, threads).extend()
+    warn_if_inaccurate(record, stacklevel=3)
+    return Path(record)
 
 
 def dantzig_path_gram(
@@ -146,7 +164,8 @@ def dantzig_path_gram(
     c : array of shape (p,) or (p, m)
         Each column of a matrix is a right-hand side, and all share one set-up.
     n_jobs : int, optional
-        The number of joblib workers for the right-hand sides: threads by default.
+        The number of joblib workers for the right-hand sides: threads by default. For a single
+        one, the number of threads.
 
     The other parameters are those of `dantzig_path`.
 
@@ -163,18 +182,20 @@ def dantzig_path_gram(
     gram = read_gram(G, variant)
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
-    tasks = [(gram, side, options, factor) for side in sides]
-    job = Progress(progress, "knots") if single else Progress(progress, "paths", len(tasks))
+    prepared = PreparedGram(gram)
+    job = Progress(progress, "knots") if single else Progress(progress, "paths", len(sides))
     with job:
-        paths = [_solve_gram(*tasks[0])] if single else map_tasks(_solve_gram, tasks, n_jobs, job)
-    for path in paths:
-        warn_if_inaccurate(path, stacklevel=2)
-    return paths[0] if single else paths
+        if single:
+            records = [_solve_gram(prepared, sides[0], options, factor, count_threads(n_jobs))]
+        else:
+            tasks = [(prepared, side, options, factor, 1) for side in sides]
+            records = map_tasks(_solve_gram, tasks, n_jobs, job)
+    for record in records:
+        warn_if_inaccurate(record, stacklevel=2)
+    return Path(records[0]) if single else list(map(Path, records))
 
 
-def _solve_gram(gram: Gram, side: Floats, options: Options, penalty_factor: Floats | None) -> Path:
-    # Arrays that came from another process may lie at odd addresses.
-    design = _core.GramDesign(np.require(gram.unit, requirements="A"), side.copy(), np.nan)
-    means = np.zeros(len(gram.norms))
-    problem = Problem(design, gram.norms, means, 0, np.nan, np.nan, gram.names, None, gram.rounding)
-    return Tracer(problem, options, penalty_factor).extend()
+def _solve_gram(
+    prepared: PreparedGram, c: Floats, options: Options, factor: Floats | None, threads: int
+) -> Record:
+    return Tracer(prepared.problem(c), options, factor, threads=threads).extend()

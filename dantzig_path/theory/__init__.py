@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.read import describe_column, is_sparse, read_matrix, require_finite
+from .._data.errors import describe_column, require_finite
+from .._data.read import is_sparse, read_matrix
 from .._data.scaling import live_norms
 from .._params import require_choice, require_number
 from .._typing import Data, Floats

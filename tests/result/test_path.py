@@ -154,7 +154,7 @@ def test_certify_rejects_wrong_multipliers():
 
 
 @pytest.mark.parametrize("data", [X, sp.csr_array(X)])
-@pytest.mark.parametrize("part", ["rss", "bend"])
+@pytest.mark.parametrize("part", ["rss", "squared_changes"])
 def test_certify_rejects_a_wrong_rss(part, data):
     values = getattr(path._record, part).copy()
     values[7] += 1e-7 * path.rss(np.inf)

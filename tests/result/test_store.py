@@ -26,6 +26,8 @@ PATHS = [
 
 def assert_identical(first, second):
     for field in fields(first._record):
+        if field.name == "stats":
+            continue
         a, b = (getattr(path._record, field.name) for path in (first, second))
         assert type(a) is type(b)
         assert_equal(a, b)

@@ -81,7 +81,7 @@ def test_ctrl_c_stops_the_core(monkeypatch, interruptible):
         beats.append(r)
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(driver, "beat", interrupt)
+    monkeypatch.setattr(driver, "poll", interrupt)
     with pytest.raises(KeyboardInterrupt):
         dantzig_path(*regression(300, 2000))
     assert len(beats) == 1
@@ -98,12 +98,12 @@ def test_ctrl_c_stops_threaded_work(monkeypatch, interruptible, entry):
         if first.acquire(blocking=False):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         try:
-            _progress.beat(knots, r)
+            _progress.poll(knots, r)
         except _progress.CancelledError:
             cancelled.set()
             raise
 
-    monkeypatch.setattr(driver, "beat", interrupt)
+    monkeypatch.setattr(driver, "poll", interrupt)
     with pytest.raises(KeyboardInterrupt):
         if entry == "folds":
             DantzigSelectorCV(n_jobs=2, stop_early=False).fit(X, y)

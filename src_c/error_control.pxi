@@ -1,32 +1,47 @@
 # Keeps a side accurate: cheap checks at every step, and refinement when they ask for it.
 
-cdef double STEP_SHARE = 5e-11  # of the least bound: the error that one step may add
-cdef double WEAK_RATE = 1e-9  # of the speed: an event this slow is confirmed before it is believed
-cdef double DEEPEST_FALL = 1e-3  # r falls by at most this factor at once, or r - step cancels
-cdef double SHRINKAGE = 4  # values that shrink by this factor carry too much rounding from before
-cdef int AUDIT_PERIOD = 100  # steps
+cdef enum Status:
+    RUNNING
+    COMPLETE
+    R_MIN
+    MAX_FEATURES
+    MAX_KNOTS
+    UNBOUNDED_DUAL
+    # The rest are reasons to give up.
+    VIOLATED_CONSTRAINT
+    FAILED_AUDIT
+    SINGULAR_BASIS
+    NO_CONVERGENCE
+    STALLED
+    OVERSIZED
+
+STATUS_NAMES = (
+    None, "complete", "r_min", "max_features", "max_knots", "infeasible", "violated constraint",
+    "failed audit", "singular basis", "no convergence", "stalled", "oversized coefficients",
+)
 
 
 @cython.final
-cdef class Guard:
-    """Steps a side, and sets `failed` once it cannot vouch for the result."""
+cdef class ErrorControl:
+    """Steps a side, and sets `failure` once it cannot vouch for the result."""
 
     cdef Memory memory
     cdef Basis basis
     cdef Side side
     cdef Design design
     cdef Members own, other
-    cdef bint failed
-    cdef int habit  # how often directions have needed refining lately
+    cdef Status failure  # RUNNING, which is false, until then
+    cdef int64_t all_refinements, reinversions
+    cdef int recent_refinements  # how often directions have needed refining lately
     cdef double error  # in the rates of the other side's members
     cdef double greatest_bound
     cdef double travelled  # by all parts of the current step
-    cdef double slipped  # values zeroed since the last audit, which the point does not show
+    cdef double zeroed  # values zeroed since the last audit, which the point does not show
     cdef double drift  # the error in the members' equations at the last event
     cdef double peak_size  # since the last audit
     cdef int unaudited
     cdef int64_t steps, refinements  # since the inverse was last computed afresh
-    cdef int64_t patience
+    cdef int64_t reinversion_backoff
     cdef Vector residual, correction, scratch_image
     cdef double* saved_point
     cdef Vector saved_value
@@ -48,21 +63,24 @@ cdef class Guard:
     cdef int find(self, double end, Event* event) except -1 nogil:
         """Find the next event along the current direction, before the primal level `end`."""
         cdef double unrefined_error
-        cdef bint eager = self.basis.extended or self.habit > 1  # saves a ratio test
+        cdef bint eager = self.basis.extended or self.recent_refinements > 1  # saves a ratio test
         end = max(end, DEEPEST_FALL / 2 * self.side.level)  # `approach` looks beyond
-        self.side.aim()
+        if self.side.gram_columns is not None:
+            self.side.gram_columns.cover(self.own)
+        self.side.update_image()
         self.travelled = 0
         self.steps += 1
-        unrefined_error = self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
+        unrefined_error = self.error = self.other.discrepancy(self.side.image.hi, self.side.primal,
+                                                              NULL)
         if eager:
             self.refine(thorough=self.basis.extended)
         else:
             self.side.floor += 2 * self.error
         event[0] = self.test(end)
         if self.imprecise(event.step, unrefined_error):
-            self.habit = min(self.habit + 1, 3)
+            self.recent_refinements = min(self.recent_refinements + 1, 3)
         else:
-            self.habit = max(self.habit - 1, 0)
+            self.recent_refinements = max(self.recent_refinements - 1, 0)
         if self.weak(event[0]) or self.deep(event[0]):
             if not self.basis.extended:
                 self.refine(thorough=True)
@@ -73,6 +91,10 @@ cdef class Guard:
             event[0] = self.test(end)
         return 0
 
+    cdef inline void require(self, bint condition, Status otherwise) noexcept nogil:
+        if not (condition or self.failure):
+            self.failure = otherwise
+
     cdef inline Event test(self, double end) noexcept nogil:
         return self.side.ratio_test(self.side.level - end if self.side.primal else UNBOUNDED)
 
@@ -81,7 +103,7 @@ cdef class Guard:
                                     + STEP_SHARE * self.side.least_bound * self.side.scale)
 
     cdef inline bint weak(self, Event event) noexcept nogil:
-        return event.rate <= max(WEAK_RATE * self.side.speed, 100 * self.side.floor)
+        return event.rate <= max(WEAK_RATE * self.side.speed, WEAK_FLOORS * self.side.floor)
 
     cdef inline bint deep(self, Event event) noexcept nogil:
         return self.side.primal and event.step > (1 - DEEPEST_FALL) * self.side.level
@@ -96,7 +118,7 @@ cdef class Guard:
         self.unaudited += 1
         if step == event.step and (last or self.due() and not self.weak(event[0])):
             step /= 2
-        while step < event.step and not self.failed:
+        while step < event.step and not self.failure:
             self.move(step, -1)
             self.correct(thorough=last or 2 * step != event.step)
             event[0] = self.test(end)
@@ -114,7 +136,7 @@ cdef class Guard:
             if SHRINKAGE * (self.side.base + l1_norm(self.saved_value.hi, count)) < self.side.size:
                 return (1 - 1 / SHRINKAGE) * event.step
         if self.deep(event) and (self.travelled == 0 or (
-            self.side.level * self.greatest_bound > self.design.response_size
+            self.side.level * self.greatest_bound > self.side.response.size
         )):
             return (1 - DEEPEST_FALL) * self.side.level
         return event.step
@@ -123,7 +145,7 @@ cdef class Guard:
         return (
             self.unaudited > AUDIT_PERIOD
             or self.peak_size > SHRINKAGE / 2 * self.side.size
-            or self.drift > self.side.least_tolerance() / 4
+            or self.drift > TOLERABLE * self.side.least_tolerance()
         )
 
     cdef void arrive(self, Event event) noexcept nogil:
@@ -131,18 +153,19 @@ cdef class Guard:
         cdef int slot = self.own.position[event.column] if event.kind == LEAVES else -1
         self.move(event.step, slot)
         if event.kind == LEAVES:
-            self.slipped += fabs(self.own.value.hi[slot])
+            self.zeroed += fabs(self.own.value.hi[slot])
             put(self.own.value, slot, 0)
-        self.drift = self.slipped + self.other.discrepancy(self.side.point, self.side.level)
+        self.drift = self.zeroed + self.other.discrepancy(self.side.point, self.side.level,
+                                                          self.side.offset)
         if not event.excess <= FAIL_ROUNDING * self.side.size < INFINITY:
-            self.failed = True
+            self.require(False, VIOLATED_CONSTRAINT)
         elif (self.unaudited > 2 * AUDIT_PERIOD or self.peak_size > SHRINKAGE * self.side.size
-              or not self.drift <= self.side.least_tolerance() / 2):
-            self.failed |= not self.audit() <= 1
+              or not self.drift <= URGENT * self.side.least_tolerance()):
+            self.require(self.audit() <= 1, FAILED_AUDIT)
             self.drift = INFINITY  # correct at the first chance
 
     cdef inline void move(self, double step, int leaving) noexcept nogil:
-        self.slipped += self.side.move(step, leaving)
+        self.zeroed += self.side.move(step, leaving)
         self.travelled += step
         self.peak_size = max(self.peak_size, self.side.size)
 
@@ -169,25 +192,27 @@ cdef class Guard:
 
     cdef int refine(self, bint thorough) except -1 nogil:
         """Make the direction's rates right to rounding, inverting afresh if need be."""
-        cdef bint worn = self.refinements > (4 + self.basis.inverse.size // 2) << self.patience
+        cdef bint overdue = self.refinements > (4 + self.basis.inverse.size // 2) << self.reinversion_backoff
+        self.all_refinements += 1
         self.refinements += not self.basis.extended
-        if worn or not self.converge(thorough):
+        if overdue or not self.converge(thorough):
             # Where a fresh inverse soon needs refining too, it is the problem that is to blame.
-            self.patience = min(self.patience + 1, 3) if self.steps < 4 * self.refinements else 0
+            self.reinversion_backoff = min(self.reinversion_backoff + 1, 3) if self.steps < 4 * self.refinements else 0
             self.steps = self.refinements = 0
-            self.failed |= not self.basis.refactor()
+            self.reinversions += 1
+            self.require(self.basis.reinvert(), SINGULAR_BASIS)
             if self.side.primal:
                 self.basis.inverse.multiply(plain(self.other.target), False, self.own.direction)
             else:
                 self.basis.solve_ray()
-            self.side.aim()
-            self.failed |= not self.converge(True)
+            self.side.update_image()
+            self.require(self.converge(True), NO_CONVERGENCE)
         self.side.floor += 2 * self.error
         return 0
 
     cdef int converge(self, bint thorough) except -1 nogil:
         """Iterative refinement. Its first round can make the residual larger."""
-        cdef double before, precision = DBL_EPSILON ** 1.75 if self.basis.extended else DBL_EPSILON
+        cdef double before, precision = EXTENDED_PRECISION if self.basis.extended else DBL_EPSILON
         cdef int attempt
         self.measure_error()
         for attempt in range(8):
@@ -196,10 +221,10 @@ cdef class Guard:
             before = self.error
             self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
             add_multiple(self.correction, 1, self.basis.inverse.size, self.own.direction)
-            self.side.aim()
+            self.side.update_image()
             self.basis.spend(2)
             if not thorough:
-                self.error = self.other.discrepancy(self.side.image.hi, self.side.primal)
+                self.error = self.other.discrepancy(self.side.image.hi, self.side.primal, NULL)
                 if self.error <= self.side.floor / 2:
                     break
             self.measure_error()
@@ -212,15 +237,16 @@ cdef class Guard:
     cdef void recompute(self, double* out) noexcept nogil:
         self.design.image(self.own.index, self.own.count, self.own.value, self.scratch_image)
         clear(plain(out), self.design.length)
-        add_multiple(plain(self.design.response), self.side.primal, self.design.length, plain(out))
+        add_multiple(plain(self.side.response.image), self.side.primal, self.design.length,
+                     plain(out))
         add_multiple(self.scratch_image, -1, self.design.length, plain(out))
 
-    cdef double misfit(self, double* point) noexcept nogil:
+    cdef double equation_error(self, double* point) noexcept nogil:
         """Put the members' errors at a point into `residual`; return the worst, 1 being failure."""
         cdef int i, k = self.basis.inverse.size
         cdef double share, worst = 0, rounding = FAIL_ROUNDING * self.side.size
         clear(self.residual, padded(k + 1))
-        self.design.correlate(self.other.index, k, plain(point), plain(self.residual.hi))
+        self.side.correlate(self.other.index, k, point, self.residual.hi)
         for i in range(k):
             self.residual.hi[i] -= self.other.target[i] * self.side.level
             if self.other.position[self.other.index[i]] == OUTSIDE:  # freed from its equation
@@ -232,57 +258,56 @@ cdef class Guard:
         return worst
 
     cdef double audit(self) noexcept nogil:
-        """Recompute the point from the values, into `saved_point`, and return its misfit.
+        """Recompute the point from the values, into `saved_point`, and return its error.
 
         Rounding from when the values were larger is excused here, but must then be corrected.
         """
         cdef double worst
         self.recompute(self.saved_point)
-        worst = self.misfit(self.saved_point)
-        if not (worst <= 1 or worst * self.side.size <= self.peak_size):
-            self.failed = True
-        self.unaudited, self.slipped, self.peak_size = 0, 0, self.side.size
+        worst = self.equation_error(self.saved_point)
+        self.require(worst <= 1 or worst * self.side.size <= self.peak_size, FAILED_AUDIT)
+        self.unaudited, self.zeroed, self.peak_size = 0, 0, self.side.size
         self.drift = 0
         return worst
 
-    cdef void polish(self, int rounds) noexcept nogil:
+    cdef void refine_values(self, int rounds) noexcept nogil:
         """Move the values so as to cancel the errors in `residual`."""
         cdef int done, k = self.basis.inverse.size
         for done in range(rounds):
             if done:
-                self.misfit(self.side.point)
+                self.equation_error(self.side.point)
             self.basis.inverse.multiply(self.residual, not self.side.primal, self.correction)
             add_multiple(self.correction, 1, k, self.own.value)
             self.design.image(self.own.index, k, self.correction, self.scratch_image)
             add_multiple(self.scratch_image, -1, self.design.length, plain(self.side.point))
-        self.side.weigh()
+        self.side.update_size()
 
     cdef void correct(self, bint thorough) noexcept nogil:
         """Audit the point and cancel its errors, unless that would break another constraint."""
         cdef Py_ssize_t length = self.design.length, count = self.own.count
         cdef double left, worst = self.audit()
-        if self.side.sharp and worst < 0.25:  # values that were zeroed would blur the point
-            worst = self.misfit(self.side.point)
+        if self.side.exact_ties and worst < TOLERABLE:  # zeroed values would blur the point
+            worst = self.equation_error(self.side.point)
             copy(plain(self.side.point), length, plain(self.saved_point))
         copy(plain(self.saved_point), length, plain(self.side.point))
-        if self.failed or worst < 0.01 and not thorough:
+        if self.failure or worst < HARMLESS and not thorough:
             return
         copy(self.own.value, count, self.saved_value)
-        self.polish(2 if thorough else 1)
-        left = self.misfit(self.side.point)
-        if not (left <= max(worst, 0 if self.side.sharp else 0.05)
-                and self.feasible(min(worst, 0.5))):
+        self.refine_values(2 if thorough else 1)
+        left = self.equation_error(self.side.point)
+        if not (left <= max(worst, 0 if self.side.exact_ties else ACCEPTABLE)
+                and self.feasible(min(worst, URGENT))):
             copy(self.saved_value, count, self.own.value)
             copy(plain(self.saved_point), length, plain(self.side.point))
-            self.side.weigh()
+            self.side.update_size()
             left = worst
-        self.failed = not left <= 1
+        self.require(left <= 1, FAILED_AUDIT)
 
     cdef bint feasible(self, double share) noexcept nogil:
         """Whether all signs and constraints hold, to a few ties or this share of failure."""
         cdef int i
         cdef double slack = -(
-            4 * self.side.tie + self.side.leeway + share * self.side.least_tolerance())
+            4 * self.side.tie + self.side.bound_shift + share * self.side.least_tolerance())
         for i in range(self.own.count):
             if not self.own.sign[i] * self.own.value.hi[i] >= slack:
                 return False

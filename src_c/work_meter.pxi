@@ -2,11 +2,11 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 
-cdef double WORK_PER_BEAT = 1e8  # multiply-adds: a few hundredths of a second
+cdef double WORK_PER_POLL = 1e8  # multiply-adds: a few hundredths of a second
 
 
 @cython.final
-cdef class Pulse:
+cdef class WorkMeter:
     """Calls back into Python after each slice of work. An exception there ends the run."""
 
     cdef object callback
@@ -17,7 +17,7 @@ cdef class Pulse:
 
     cdef inline int spend(self, double work) except -1 nogil:
         self.work += work
-        if self.work > WORK_PER_BEAT:
+        if self.work > WORK_PER_POLL:
             self.work = 0
             with gil:
                 PyErr_CheckSignals()

@@ -1,0 +1,205 @@
+"""X in the form that suits its shape, prepared once for all responses, folds and threads."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._data.factor import CrossProducts, row_factor
+from .._data.gram import unit_gram
+from .._data.sample import Sample
+from .._data.scaling import EPSILON, live_norms
+from .._runtime.progress import poll
+from .._typing import Floats, Ints
+from .problem import Problem
+
+MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
+
+
+def prepare(sample: Sample, centre: bool, short: bool = False) -> "Prepared":
+    """`short` says that few knots are expected, so that a Gram matrix is less likely to pay."""
+    n, p = sample.shape
+    tall = n > p and (p <= 500 or n >= 4 * p)
+    if sample.layout == "sparse":  # a knot costs about 200 dense multiply-adds per nonzero
+        tall &= n * p * p < 200 * sample.X.nnz * (20 if short else p) and n >= 4 * p
+    elif short and n < 10 * p and n * p <= 2**23:
+        tall = False
+    form = (
+        Tall if tall or sample.layout == "dask" else Sparse if sample.layout == "sparse" else Dense
+    )
+    with np.errstate(over="ignore", invalid="ignore"):
+        prepared = form(sample, centre)
+    sample.require_sizes(np.concatenate((prepared.norms, prepared.total_squares**0.5)))
+    return prepared
+
+
+class Prepared(ABC):
+    """The y's are arrays with an entry per response."""
+
+    norms: Floats
+    means: Floats
+    y_means: Floats
+    total_squares: Floats
+    weight: float
+    products: CrossProducts | None = None
+
+    def __init__(self, sample: Sample, centre: bool) -> None:
+        self.sample, self.centre = sample, centre
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process prepares the sample again."""
+        return type(self), (self.sample, self.centre)
+
+    @abstractmethod
+    def problem(self, k: int = 0) -> Problem:
+        """That of response k."""
+
+    def split(self, train: Ints | None, test: Ints) -> tuple["Prepared", CrossProducts | None]:
+        """The training rows, by default all but the test rows, and the test rows' cross-products."""
+        return self._fold(self._training(train, test)), None
+
+    def _fold(self, training: Sample) -> "Prepared":
+        return type(self)(training, self.centre)
+
+    def _training(self, train: Ints | None, test: Ints) -> Sample:
+        rest = np.delete(np.arange(len(self.sample.Y)), test) if train is None else train
+        return self.sample.take(rest)
+
+    def _problem(
+        self, k: int, design: _core.Design, response: _core.Response, **more: Any
+    ) -> Problem:
+        y = float(self.y_means[k]), float(self.total_squares[k])
+        return Problem(
+            design, response, self.norms, self.means, *y, self.weight, self.sample.names, **more
+        )
+
+    def _varies(self, squares: Floats) -> Floats:
+        return 1.0 - (squares**0.5 < EPSILON * self.weight**0.5 * np.abs(self.y_means))
+
+    def _centre_responses(self, root_weights: Floats) -> Floats:
+        """Set their means and squares and the total weight. Returns them weighted, one in a row."""
+        Y, self.y_means = self.sample.Y.T, np.zeros(self.sample.Y.shape[1])
+        weights = root_weights if self.sample.weights is None else self.sample.weights
+        self.weight = float(weights.sum())
+        for _ in range(2 * self.centre):  # the second pass removes the rounding of the first mean
+            shift = Y.dot(weights) / self.weight
+            Y, self.y_means = Y - shift[:, None], self.y_means + shift
+        Y = np.multiply(Y, root_weights, order="C")
+        self.total_squares = np.einsum("ij,ij->i", Y, Y)
+        if self.centre and not (varies := self._varies(self.total_squares)).all():
+            Y, self.total_squares = Y * varies[:, None], self.total_squares * varies
+        return Y
+
+
+class Dense(Prepared):
+    _X: NDArray[Any]
+    _matrix: _core.DenseMatrix
+
+    def __init__(self, sample: Sample, centre: bool, parent: "Dense | None" = None) -> None:
+        super().__init__(sample, centre)
+        root_weights, X = sample.root_weights(), sample.X if parent is None else parent._X
+        if X.dtype == bool:
+            X = X.view(np.uint8)
+        elif X.dtype not in _core.ELEMENT_TYPES or not X.flags.aligned:
+            X = X.astype(np.float64)
+        self._X, self._Y = X, self._centre_responses(root_weights)
+        shared = None if parent is None else parent._matrix
+        rows = None if sample.rows is None else sample.rows.astype(np.intc)
+        self._matrix = _core.DenseMatrix(X, root_weights, centre, self._Y, poll, shared, rows)
+        self.means = self._matrix.means
+        self.norms = live_norms(self._matrix.norms, self.means, self.weight)
+
+    def problem(self, k: int = 0) -> Problem:
+        design, marginal = _core.DenseDesign(self._matrix), self._matrix.marginals[k]
+        response = _core.Response(design, self._Y[k], self.total_squares[k], marginal)
+        return self._problem(k, design, response, dense=self._matrix)
+
+    def _fold(self, training: Sample) -> "Dense":
+        return Dense(training, self.centre, self)
+
+
+class Sparse(Prepared):
+    def __init__(self, sample: Sample, centre: bool) -> None:
+        from .._data.sparse import standardize, with_offset_row
+
+        super().__init__(sample, centre)
+        root_weights = sample.root_weights()
+        self._Y, Z = (
+            self._centre_responses(root_weights),
+            standardize(sample.matrix(), root_weights, centre),
+        )
+        self._arrays, self.means = (*with_offset_row(Z), Z.unit), Z.means
+        self.norms = live_norms(Z.norms, Z.means, self.weight)
+
+    def problem(self, k: int = 0) -> Problem:
+        design = _core.SparseDesign(*self._arrays)
+        return self._problem(k, design, _core.Response(design, self._Y[k], self.total_squares[k]))
+
+
+class Tall(Prepared):
+    """The rows reduced to the Gram matrix of [1, X, Y], shifted by about their means."""
+
+    products: CrossProducts
+
+    def __init__(self, sample: Sample, centre: bool, products: CrossProducts | None = None) -> None:
+        if sample.layout == "sparse":
+            sample = replace(sample, X=sample.X.tocsr())
+        super().__init__(sample, centre)
+        self.products = _cross_products(sample, centre) if products is None else products
+        (shift, gram), p = self.products, sample.shape[1]
+        self.weight = float(gram[0, 0])
+        errors = gram[0, 1:] * (centre / self.weight)
+        gram = gram[1:, 1:] - np.outer(errors * self.weight, errors) if centre else gram[1:, 1:]
+        means, squares = shift + errors, np.maximum(gram.diagonal(), 0)
+        self.means, self.y_means = means[:p], means[p:]
+        self.norms = live_norms(np.sqrt(squares[:p]), self.means, self.weight)
+        varies, divisors = self._varies(squares[p:]), np.where(self.norms > 0, self.norms, 1)
+        self.total_squares = squares[p:] * varies
+        self._marginals = gram[p:, :p] / divisors * varies[:, None]
+        self._unit = unit_gram(gram[:p, :p], divisors)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tall, (self.sample, self.centre, self.products)
+
+    def problem(self, k: int = 0) -> Problem:
+        design, c = _core.GramDesign(self._unit), self._marginals[k]
+        response = _core.Response(design, c, self.total_squares[k])
+        return self._problem(k, design, response, factored=partial(self._factored, k))
+
+    def _factored(self, k: int) -> Problem:
+        R = row_factor(self.sample.response(k), np.append(self.means, self.y_means[k]), self.centre)
+        y = R[:, -1:] * (self.total_squares[k] > 0)
+        reduced = Dense(Sample(R[:, :-1], y, None), centre=False).problem()
+        problem = self._problem(k, reduced.design, reduced.response, dense=reduced.dense)
+        return replace(problem, norms=live_norms(reduced.norms, self.means, self.weight))
+
+    def split(self, train: Ints | None, test: Ints) -> tuple["Tall", CrossProducts]:
+        """The training rows' cross-products are those of all rows less the test rows'."""
+        held_out = CrossProducts.of(self.sample.take(test), self.products.shift)
+        rest = held_out._replace(gram=self.products.gram - held_out.gram)
+        known = train is None and _well_shifted(rest.gram, self.products.gram, self.centre)
+        return Tall(self._training(train, test), self.centre, rest if known else None), held_out
+
+
+def _cross_products(sample: Sample, centre: bool) -> CrossProducts:
+    """The means of a few rows serve as the shift, unless they turn out far from those of all."""
+    n = len(sample.Y)
+    if centre and sample.layout != "dask" and sample.rows is None and n > 4096:
+        some = sample.take(np.arange(0, n, n // 256))
+        if some.total_weight() > 0:
+            products = CrossProducts.of(sample, some.moments(centre).means)
+            squares, sums = products.gram.diagonal(), products.gram[0]
+            if (sums[1:] ** 2 <= squares[1:] * squares[0] / 4).all():
+                return products
+    return CrossProducts.of(sample, sample.moments(centre).means)
+
+
+def _well_shifted(part: Floats, whole: Floats, centre: bool) -> bool:
+    if not part[0, 0] >= MOST_CANCELLED * whole[0, 0]:
+        return False
+    squares = part.diagonal()[1:] - centre * part[0, 1:] ** 2 / part[0, 0]
+    return bool((squares >= MOST_CANCELLED * whole.diagonal()[1:]).all())

@@ -1,0 +1,210 @@
+# Early in a path, nearly every dual step moves too far for any ball of the screen, and scans all of
+# X. Whole columns of G make such a scan cost p k instead of p n, and come in batches, for which X is
+# read once. The first batches read X itself, so a short path needs no coarse copy.
+
+cdef enum:
+    GRAM_BATCH = 16
+    IN_PLACE_BATCHES = 2
+    LEAST_ROWS = 400  # with fewer rows or entries, a scan is too cheap for this to pay
+    LEAST_ENTRIES = 1 << 21
+cdef double LARGEST_BASIS = 0.35  # of the rows
+
+
+@cython.final
+cdef class GramColumns(Prefilter):
+    """G[:, j] in 16 bits, for the members and for the columns likely to join next."""
+
+    cdef Memory memory
+    cdef DenseDesign design
+    cdef Response response
+    cdef WorkMeter meter
+    cdef Members support, tight
+    cdef bint lasso, active, primal
+    cdef int batches_in_place
+    cdef int* slot  # 1 + a column's place in `columns`, or 0
+    cdef int16_t** columns
+    cdef int used, capacity
+    cdef list chunks
+    cdef double error  # in an entry, apart from the rounding of the coarse copy's own column
+    cdef const int16_t** chosen
+    cdef float* weights
+    cdef float* sums
+    cdef double value_weight, direction_weight
+
+    def __init__(self, DenseDesign design, Response response, Members support, Members tight,
+                 WorkMeter meter, bint lasso):
+        self.design, self.response, self.meter = design, response, meter
+        self.support, self.tight, self.lasso = support, tight, lasso
+
+    cdef int start(self, bint short) except -1:
+        """`short` says that the path may end soon."""
+        cdef Py_ssize_t n = self.design.rows, p = self.design.columns
+        self.active = n >= LEAST_ROWS and n * p >= LEAST_ENTRIES and p > n
+        if self.active:
+            self.memory, self.chunks, self.capacity = Memory(), [], n // 2
+            self.slot, self.sums = self.memory.ints(p), <float*>self.memory.take(4 * p + 64)
+            self.columns = <int16_t**>self.memory.take(8 * self.capacity)
+            self.chosen = <const int16_t**>self.memory.take(8 * self.capacity)
+            self.weights = <float*>self.memory.take(4 * self.capacity)
+        if not (self.active and short and self.design.matrix.parent is None
+                and self.design.matrix.coarse is None):
+            self.design.use_coarse_copy(self.meter)
+        return 0
+
+    cdef int cover(self, Members members) except -1 nogil:
+        """Before a side scans: get the columns of its members, if that is still worth it."""
+        cdef bint in_place = self.design.coarse is None
+        if not self.active or self.covers(members) or (members is self.support and not in_place):
+            return 0
+        with gil:
+            while self.active and not self.covers(members):
+                self.add_batch()
+        return 0
+
+    cdef bint covers(self, Members members) noexcept nogil:
+        cdef int i
+        for i in range(members.count):
+            if self.slot[members.index[i]] == 0:
+                return False
+        return True
+
+    cdef int add_batch(self) except -1:
+        cdef int[GRAM_BATCH] batch
+        cdef int i, count, width = (self.design.columns + 31) & -32
+        cdef bint exhausted = (self.used + GRAM_BATCH > self.capacity
+                               or self.tight.count > LARGEST_BASIS * self.design.rows)
+        if exhausted or self.batches_in_place == IN_PLACE_BATCHES:
+            self.design.use_coarse_copy(self.meter)
+        if self.batches_in_place and self.design.coarse is not None:  # margins assume one kind
+            memset(self.slot, 0, self.design.columns * sizeof(int))
+            self.chunks, self.used, self.batches_in_place = [], 0, 0
+        cdef bint in_place = self.design.coarse is None
+        if exhausted or (self.lasso and not in_place):
+            self.active, self.memory, self.chunks = False, None, None
+            return 0
+        count = self.choose(batch, (4 if self.used else 12) if in_place else GRAM_BATCH)
+        cdef int16_t[:, ::1] chunk = np.zeros((count, width), np.int16)
+        self.chunks.append(chunk)
+        self.design.make_room(count)
+        if in_place:
+            self.compute_in_place(batch, count, chunk)
+        else:
+            self.compute_coarsely(batch, count, chunk)
+        for i in range(count):
+            self.columns[self.used] = &chunk[i, 0]
+            self.used += 1
+            self.slot[batch[i]] = self.used
+        return 0
+
+    cdef int choose(self, int* batch, int most) noexcept:
+        """Members that lack their column, then the constraints that seem nearest their bounds."""
+        cdef double[GRAM_BATCH + 1] scores
+        cdef const double* bound = &self.tight.bound[0]
+        cdef double score
+        cdef int i, j, count = 0
+        self.value_weight, self.direction_weight = 1, 0
+        with nogil:
+            self.combine(self.support)
+            for j in range(self.design.columns):
+                score = fabs(self.response.marginal[j] - self.sums[j]) / bound[j]
+                if self.tight.position[j] >= 0 or self.support.position[j] >= 0:
+                    score = INFINITY
+                if self.slot[j] or not score > (scores[most - 1] if count == most else 0):
+                    continue
+                count = min(count + 1, most)
+                i = count - 1
+                while i and scores[i - 1] < score:
+                    batch[i], scores[i] = batch[i - 1], scores[i - 1]
+                    i -= 1
+                batch[i], scores[i] = j, score
+        return count
+
+    cdef int compute_in_place(self, const int* batch, int count, int16_t[:, ::1] out) except -1:
+        cdef DenseMatrix matrix = self.design.matrix
+        cdef Py_ssize_t height = padded(self.design.rows), width = padded(self.design.columns)
+        cdef Memory memory = Memory()
+        cdef double* vectors = memory.doubles(count * height)
+        cdef double* products = memory.doubles(count * width)
+        cdef int i, j
+        for i in range(count):
+            multiply(self.design.column(batch[i], plain(NULL)).hi, matrix.root_weights, height,
+                     vectors + i * height)
+        matrix.table.project(&matrix.mean[0], vectors, count, products, NULL, self.meter)
+        for j in range(self.design.columns):
+            if matrix.scale[j] > 0:
+                for i in range(count):
+                    out[i, j] = to_int16(products[i * width + j] * COARSE_NORM / matrix.scale[j])
+        self.batches_in_place += 1
+        return 0
+
+    cdef int compute_coarsely(self, const int* batch, int count, int16_t[:, ::1] out) except -1:
+        cdef CoarseRows rows = self.design.coarse.columns
+        cdef const float* factors = self.design.factors
+        cdef Memory memory = Memory()
+        cdef int16_t* vectors = <int16_t*>memory.take(2 * GRAM_BATCH * rows.length)
+        cdef double[GRAM_BATCH] sizes
+        cdef int32_t[4 * GRAM_BATCH] products
+        cdef double error, factor
+        cdef int i, j, first = 0, width
+        with nogil:
+            for i in range(count):
+                sizes[i] = 1
+                error = self.design.quantize(self.design.column(batch[i], plain(NULL)).hi,
+                                             &sizes[i], vectors + i * rows.length)
+                self.error = max(self.error, sizes[i] * (self.design.margin(error)
+                                                         - self.design.margin(0) + FLT_EPSILON))
+            while first < self.design.columns:
+                width = min(4, self.design.columns - first)
+                kernels.coarse_products(rows, first, width, vectors, GRAM_BATCH, products)
+                for j in range(width):
+                    factor = (factors[first + j] if factors else 1.0) / COARSE_NORM
+                    for i in range(count):
+                        out[i, first + j] = to_int16(
+                            products[j * GRAM_BATCH + i] * factor * sizes[i])
+                first += width
+            self.meter.spend(count * self.design.column_work * self.design.columns / 4)
+        return 0
+
+    cdef double combine(self, Members own) noexcept nogil:
+        """sums = G times the weights of those members that have a column. Returns their l1 norm."""
+        cdef double weight, total = 0
+        cdef int i, count = 0
+        for i in range(own.count):
+            if self.slot[own.index[i]]:
+                weight = (self.value_weight * own.value.hi[i]
+                          + self.direction_weight * own.direction.hi[i])
+                self.chosen[count] = self.columns[self.slot[own.index[i]] - 1]
+                self.weights[count] = <float>(weight / COARSE_NORM)
+                total += fabs(weight)
+                count += 1
+        kernels.coarse_combine(self.chosen, count, self.weights,
+                               (self.design.columns + 15) & -16, self.sums)
+        return total
+
+    cdef inline void follow(self, bint primal, double level, double step) noexcept nogil:
+        """The next scan is of a side's point after this step, over its level there."""
+        self.primal, self.value_weight, self.direction_weight = primal, 1 / level, step / level
+
+    cdef double find_gaps(self, const int* index, int count, const double* bound, double size,
+                          double* gaps) noexcept nogil:
+        cdef const float* spread = self.design.spread
+        cdef const double* c = &self.response.marginal[0]
+        cdef double weight = self.primal * self.value_weight, margin = 0, total, rounding
+        cdef int i, j
+        if not (self.active and (self.covers(self.support) if self.primal
+                                 else self.covers(self.tight))):
+            return -1
+        total = self.combine(self.support) if self.primal else self.combine(self.tight)
+        size += weight * self.response.size  # now a bound on the norm of the members' combination
+        rounding = SCREEN_ROUNDING * size + total * (0.5 / COARSE_NORM + self.used * FLT_EPSILON)
+        if self.design.coarse is not None:
+            margin = self.error * total + self.design.margin(0) * self.design.row_scale * size
+        for i in range(count):
+            j = index[i]
+            gaps[i] = bound[j] - fabs(weight * c[j] - self.sums[j]) - rounding - (
+                margin * spread[j] if spread else margin)
+        return count * (self.tight.count + 8.0) / self.design.rows
+
+
+cdef inline int16_t to_int16(double x) noexcept nogil:
+    return <int16_t>(min(max(x, -COARSE_NORM), COARSE_NORM) + copysign(0.5, x))
