@@ -3,7 +3,7 @@
 cdef double COARSE_NORM = 32767  # of a quantized vector: the product of two fits 32 bits
 cdef enum:
     BAND = 32  # rows: their 16-bit entries fill a cache line of each column
-    STRIP = 256  # columns
+    STRIP = 128  # columns
 
 
 @cython.final
@@ -26,7 +26,7 @@ cdef class CoarseCopy:
     def __init__(self, Table table, const double[::1] root_weights, const double[::1] means,
                  const double[::1] norms, WorkMeter meter):
         cdef Py_ssize_t i, n = table.rows, p = table.columns
-        cdef Py_ssize_t length = (n + COARSE_PAD - 1) // COARSE_PAD * COARSE_PAD
+        cdef Py_ssize_t length = coarsely_padded(n)
         self.memory, self.exact = Memory(), fits_a_byte(table.array, means)
         self.shifts, self.scales = self.memory.doubles(p), self.memory.doubles(p)
         self.squares, self.row_scales = self.memory.doubles(p), self.memory.doubles(length)
@@ -75,7 +75,8 @@ cdef class CoarseCopy:
                 while top < length:
                     height = min(<Py_ssize_t>BAND, length - top)
                     for i in range(height):  # padding gets the last row, with a scale of zero
-                        table.read_row(min(top + i, table.rows - 1), left, width, self.shifts, x)
+                        table.read_row(min(top + i, table.rows - 1), left, width, self.shifts,
+                                       4 * table.row_step, x)
                         kernels.quantize_across(x, self.row_scales[top + i], self.scales + left,
                                                 padded(width), tile + i * STRIP, errors + left,
                                                 self.squares + left)

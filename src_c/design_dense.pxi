@@ -32,8 +32,8 @@ cdef class DenseDesign(Design):
         self.store = matrix.standardized
         if self.store == NULL:
             self.place, self.places = self.memory.ints(p), self.memory.ints(p + 1)
-            self.scratch = self.memory.doubles(matrix.table.height + COARSE_PAD)
-            self.grow(max(256, (1 << 18) // self.length))
+            self.scratch = self.memory.doubles(matrix.table.height + 2 * COARSE_PAD)
+            self.grow(max(96, (1 << 17) // self.length))
 
     cdef int grow(self, Py_ssize_t capacity) except -1:
         self.capacity = min(capacity, self.columns + RESERVE)

@@ -3,7 +3,7 @@
 # read once. The first batches read X itself, so a short path needs no coarse copy.
 
 cdef enum:
-    GRAM_BATCH = 16
+    GRAM_BATCH = 32
     IN_PLACE_BATCHES = 2
     LEAST_ROWS = 400  # with fewer rows or entries, a scan is too cheap for this to pay
     LEAST_ENTRIES = 1 << 21
@@ -24,7 +24,7 @@ cdef class GramColumns(Prefilter):
     cdef int* slot  # 1 + a column's place in `columns`, or 0
     cdef int16_t** columns
     cdef int used, capacity
-    cdef list chunks
+    cdef Memory chunks
     cdef double error  # in an entry, apart from the rounding of the coarse copy's own column
     cdef const int16_t** chosen
     cdef float* weights
@@ -41,8 +41,8 @@ cdef class GramColumns(Prefilter):
         cdef Py_ssize_t n = self.design.rows, p = self.design.columns
         self.active = n >= LEAST_ROWS and n * p >= LEAST_ENTRIES and p > n
         if self.active:
-            self.memory, self.chunks, self.capacity = Memory(), [], n // 2
-            self.slot, self.sums = self.memory.ints(p), <float*>self.memory.take(4 * p + 64)
+            self.memory, self.chunks, self.capacity = Memory(), Memory(), n // 2
+            self.slot, self.sums = self.memory.ints(p), <float*>self.memory.take(4 * p + 128)
             self.columns = <int16_t**>self.memory.take(8 * self.capacity)
             self.chosen = <const int16_t**>self.memory.take(8 * self.capacity)
             self.weights = <float*>self.memory.take(4 * self.capacity)
@@ -70,28 +70,29 @@ cdef class GramColumns(Prefilter):
 
     cdef int add_batch(self) except -1:
         cdef int[GRAM_BATCH] batch
-        cdef int i, count, width = (self.design.columns + 31) & -32
+        cdef Py_ssize_t width = coarsely_padded(self.design.columns)
+        cdef int i, count
         cdef bint exhausted = (self.used + GRAM_BATCH > self.capacity
                                or self.tight.count > LARGEST_BASIS * self.design.rows)
         if exhausted or self.batches_in_place == IN_PLACE_BATCHES:
             self.design.use_coarse_copy(self.meter)
         if self.batches_in_place and self.design.coarse is not None:  # margins assume one kind
             memset(self.slot, 0, self.design.columns * sizeof(int))
-            self.chunks, self.used, self.batches_in_place = [], 0, 0
+            self.chunks, self.used, self.batches_in_place = Memory(), 0, 0
         cdef bint in_place = self.design.coarse is None
         if exhausted or (self.lasso and not in_place):
             self.active, self.memory, self.chunks = False, None, None
             return 0
-        count = self.choose(batch, (4 if self.used else 12) if in_place else GRAM_BATCH)
-        cdef int16_t[:, ::1] chunk = np.zeros((count, width), np.int16)
-        self.chunks.append(chunk)
+        count = self.choose(batch, (4 if self.used else 12) if in_place else
+                            GRAM_BATCH if self.used >= GRAM_BATCH else GRAM_BATCH // 2)
+        cdef int16_t* chunk = <int16_t*>self.chunks.take(2 * count * width)
         self.design.make_room(count)
         if in_place:
             self.compute_in_place(batch, count, chunk)
         else:
             self.compute_coarsely(batch, count, chunk)
         for i in range(count):
-            self.columns[self.used] = &chunk[i, 0]
+            self.columns[self.used] = chunk + i * width
             self.used += 1
             self.slot[batch[i]] = self.used
         return 0
@@ -119,33 +120,37 @@ cdef class GramColumns(Prefilter):
                 batch[i], scores[i] = j, score
         return count
 
-    cdef int compute_in_place(self, const int* batch, int count, int16_t[:, ::1] out) except -1:
+    cdef int compute_in_place(self, const int* batch, int count, int16_t* out) except -1:
         cdef DenseMatrix matrix = self.design.matrix
         cdef Py_ssize_t height = padded(self.design.rows), width = padded(self.design.columns)
+        cdef Py_ssize_t stride = coarsely_padded(self.design.columns)
         cdef Memory memory = Memory()
         cdef double* vectors = memory.doubles(count * height)
         cdef double* products = memory.doubles(count * width)
+        cdef double* units = memory.doubles(width)
         cdef int i, j
         for i in range(count):
             multiply(self.design.column(batch[i], plain(NULL)).hi, matrix.root_weights, height,
                      vectors + i * height)
         matrix.table.project(&matrix.mean[0], vectors, count, products, NULL, self.meter)
         for j in range(self.design.columns):
-            if matrix.scale[j] > 0:
-                for i in range(count):
-                    out[i, j] = to_int16(products[i * width + j] * COARSE_NORM / matrix.scale[j])
+            units[j] = COARSE_NORM / matrix.scale[j] if matrix.scale[j] > 0 else 0
+        for i in range(count):
+            for j in range(self.design.columns):
+                out[i * stride + j] = to_int16(products[i * width + j] * units[j])
         self.batches_in_place += 1
         return 0
 
-    cdef int compute_coarsely(self, const int* batch, int count, int16_t[:, ::1] out) except -1:
+    cdef int compute_coarsely(self, const int* batch, int count, int16_t* out) except -1:
         cdef CoarseRows rows = self.design.coarse.columns
         cdef const float* factors = self.design.factors
+        cdef Py_ssize_t stride = coarsely_padded(self.design.columns)
         cdef Memory memory = Memory()
         cdef int16_t* vectors = <int16_t*>memory.take(2 * GRAM_BATCH * rows.length)
         cdef double[GRAM_BATCH] sizes
         cdef int32_t[4 * GRAM_BATCH] products
         cdef double error, factor
-        cdef int i, j, first = 0, width
+        cdef int i, j, first = 0, width, height = (count + 3) & -4
         with nogil:
             for i in range(count):
                 sizes[i] = 1
@@ -155,12 +160,12 @@ cdef class GramColumns(Prefilter):
                                                          - self.design.margin(0) + FLT_EPSILON))
             while first < self.design.columns:
                 width = min(4, self.design.columns - first)
-                kernels.coarse_products(rows, first, width, vectors, GRAM_BATCH, products)
+                kernels.coarse_products(rows, first, width, vectors, height, products)
                 for j in range(width):
                     factor = (factors[first + j] if factors else 1.0) / COARSE_NORM
                     for i in range(count):
-                        out[i, first + j] = to_int16(
-                            products[j * GRAM_BATCH + i] * factor * sizes[i])
+                        out[i * stride + first + j] = to_int16(
+                            products[j * height + i] * factor * sizes[i])
                 first += width
             self.meter.spend(count * self.design.column_work * self.design.columns / 4)
         return 0
@@ -178,22 +183,25 @@ cdef class GramColumns(Prefilter):
                 total += fabs(weight)
                 count += 1
         kernels.coarse_combine(self.chosen, count, self.weights,
-                               (self.design.columns + 15) & -16, self.sums)
+                               coarsely_padded(self.design.columns), self.sums)
         return total
 
     cdef inline void follow(self, bint primal, double level, double step) noexcept nogil:
         """The next scan is of a side's point after this step, over its level there."""
         self.primal, self.value_weight, self.direction_weight = primal, 1 / level, step / level
 
-    cdef double find_gaps(self, const int* index, int count, const double* bound, double size,
-                          double* gaps) noexcept nogil:
+    cdef bint serves(self) noexcept nogil:
+        """The primal point moves slowly, so it is left to the shells once they can be built."""
+        if self.primal:
+            return self.active and not self.design.screened and self.covers(self.support)
+        return self.active and self.covers(self.tight)
+
+    cdef void find_gaps(self, const int* index, int count, const double* bound, double size,
+                        double* gaps) noexcept nogil:
         cdef const float* spread = self.design.spread
         cdef const double* c = &self.response.marginal[0]
         cdef double weight = self.primal * self.value_weight, margin = 0, total, rounding
         cdef int i, j
-        if not (self.active and (self.covers(self.support) if self.primal
-                                 else self.covers(self.tight))):
-            return -1
         total = self.combine(self.support) if self.primal else self.combine(self.tight)
         size += weight * self.response.size  # now a bound on the norm of the members' combination
         rounding = SCREEN_ROUNDING * size + total * (0.5 / COARSE_NORM + self.used * FLT_EPSILON)
@@ -203,7 +211,6 @@ cdef class GramColumns(Prefilter):
             j = index[i]
             gaps[i] = bound[j] - fabs(weight * c[j] - self.sums[j]) - rounding - (
                 margin * spread[j] if spread else margin)
-        return count * (self.tight.count + 8.0) / self.design.rows
 
 
 cdef inline int16_t to_int16(double x) noexcept nogil:

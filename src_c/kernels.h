@@ -54,9 +54,10 @@ typedef struct {
     /* out += sum_i weights[i] row_i^2, for the leading rows */
     void (*combine_squares)(Rows rows, int count, const double *weights, ptrdiff_t length,
                             double *out);
-    /* out[i] = the element at source + i step, less shifts[i] unless that is NULL. Any count. */
+    /* out[i] = the element at source + i step, less shifts[i] unless that is NULL. Any count.
+       The processor cannot foresee short pieces, so a later one is named: it is `ahead` bytes on. */
     void (*load)(const char *source, ptrdiff_t step, int element, const double *shifts,
-                 ptrdiff_t count, double *out);
+                 ptrdiff_t count, ptrdiff_t ahead, double *out);
     /* out[i] = unit (row_index[i] . x) */
     void (*coarse_dots)(CoarseRows rows, int count, const int16_t *x, double unit, double *out);
     /* out[i * vectors + k] = row_(first + i) . x_k, for up to 4 rows and a multiple of 4 vectors */

@@ -230,8 +230,12 @@ TARGET static void NAME(combine_squares)(Rows rows, int count, const double *wei
     return
 
 TARGET static void NAME(load)(const char *source, ptrdiff_t step, int element, const double *shifts,
-                              ptrdiff_t count, double *restrict out)
+                              ptrdiff_t count, ptrdiff_t ahead, double *restrict out)
 {
+#ifdef __GNUC__
+    for (ptrdiff_t at = 0; ahead && step <= 8 && at < count * step; at += 64)
+        __builtin_prefetch((const char *)((uintptr_t)source + ahead + at));
+#endif
     switch (element) {
     case 0: LOAD(double);
     case 1: LOAD(float);
@@ -366,8 +370,9 @@ INLINE void NAME(coarse_combine_block)(const int16_t **rows, int first, int bloc
     EACH(b, block) row[b] = rows[first + b], weight[b] = weights[first + b];
     for (ptrdiff_t at = 0; at < (length & -COARSE_PAD); at++) {
         float sum = out[at];
-        EACH(b, block) sum += weight[b] * row[b][at];
-        out[at] = sum;
+        float other = 0;
+        EACH(b, block) *(b & 1 ? &other : &sum) += weight[b] * row[b][at];
+        out[at] = sum + other;
     }
 }
 

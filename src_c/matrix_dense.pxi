@@ -35,7 +35,7 @@ cdef class DenseMatrix:
         self.memory, self.table, self.parent = Memory(), Table(X, rows), parent
         if not n == self.table.rows == responses.shape[1]:
             raise ValueError("X, the weights and the responses do not match")
-        self.lock, self.length = allocate_lock(), (n + COARSE_PAD - 1) // COARSE_PAD * COARSE_PAD
+        self.lock, self.length = allocate_lock(), coarsely_padded(n)
         self.root_weights = self.memory.doubles(self.length)
         self.shares = self.memory.doubles(self.length)
         memcpy(self.root_weights, &root_weights[0], n * sizeof(double))
@@ -59,7 +59,7 @@ cdef class DenseMatrix:
         cdef Memory memory = Memory()
         cdef double* vectors = memory.doubles(count * height)
         cdef double* shifts = memory.doubles(p)
-        cdef double* x = memory.doubles(max(self.table.height + COARSE_PAD, p))
+        cdef double* x = memory.doubles(max(self.table.height + 2 * COARSE_PAD, p))
         cdef uint64_t state = 1
         cdef double average, squares
         for i in range(n):
@@ -103,7 +103,7 @@ cdef class DenseMatrix:
             i = part * n // SHIFT_ROWS
             while self.root_weights[i] == 0:
                 i = (i + 1) % n
-            self.table.read_row(i, 0, self.table.columns, out, x)
+            self.table.read_row(i, 0, self.table.columns, out, 0, x)
             for j in range(self.table.columns):
                 out[j] += x[j] / (part + 1)
 
@@ -131,8 +131,8 @@ cdef class DenseMatrix:
     def twins(self, const int[::1] first, const int[::1] second):
         """For each pair, whether the two unit columns are equal up to sign and rounding."""
         cdef Memory memory = Memory()
-        cdef double* a = memory.doubles(self.table.height + COARSE_PAD)
-        cdef double* b = memory.doubles(self.table.height + COARSE_PAD)
+        cdef double* a = memory.doubles(self.table.height + 2 * COARSE_PAD)
+        cdef double* b = memory.doubles(self.table.height + 2 * COARSE_PAD)
         cdef Py_ssize_t i, length = self.length
         result = np.zeros(first.shape[0], np.uint8)
         cdef uint8_t[::1] equal = result

@@ -26,12 +26,14 @@ cdef inline void enlist(Shell* shell, int column) noexcept nogil:
 
 
 cdef class Prefilter:
-    """A rougher and cheaper first scan."""
+    """A cheap and rough scan of all columns, which can stand in for the shells."""
 
-    cdef double find_gaps(self, const int* index, int count, const double* bound, double size,
-                          double* gaps) noexcept nogil:
-        """Lower bounds on the slacks. Returns its cost in columns, or -1 if it cannot serve."""
-        return -1
+    cdef bint serves(self) noexcept nogil:
+        return False
+
+    cdef void find_gaps(self, const int* index, int count, const double* bound, double size,
+                        double* gaps) noexcept nogil:
+        """Lower bounds on the slacks."""
 
 
 @cython.final
@@ -104,12 +106,21 @@ cdef class Screen:
 
         `shift` is the weight of the offset. The prefilter, if any, must be set to the same point.
         """
-        cdef double further, cost = -1, radius = 0, distance = 0
+        cdef double further, radius = 0, distance = 0
         cdef int i, count, level = 0
         cdef Shell* shell
         if not 1 / LARGEST_SCREENED < size < LARGEST_SCREENED:
             return self.everyone()
-        while level < self.depth and self.design.screened:
+        if prefilter is not None and prefilter.serves():
+            count = self.everyone()
+            prefilter.find_gaps(self.candidates, count, self.bound, size, self.gaps)
+            count = self.keep(count, 0)
+            if self.design.screened:
+                self.estimate_gaps(count, x, size, shift)
+            return self.keep(count, 0)
+        if not self.design.screened:
+            return self.everyone()
+        while level < self.depth:
             shell = &self.shells[level + 1]
             further = sqrt(kernels.squared_distance(x, shell.centre, self.design.length)) + (
                 self.largest_offset * fabs(shift - shell.shift))
@@ -119,16 +130,11 @@ cdef class Screen:
             level, distance = level + 1, further
         count = self.outsiders(level, distance + radius)
         self.shells[level].scanned += count + self.shells[level].count / 16.0
-        if level == 0 and prefilter is not None:
-            cost = prefilter.find_gaps(self.candidates, count, self.bound, size, self.gaps)
-            count = self.keep(count, radius) if cost >= 0 else count
-        if not self.design.screened:
-            return count
         self.estimate_gaps(count, x, size, shift)
         for i in range(level + 1, self.depth + 1):
             radius = self.shells[i].relative_radius * size
-            self.adapt(&self.shells[i], count + max(cost, 0), outgrown=i == level + 1)
-            count, cost = self.keep(count, radius), 0
+            self.adapt(&self.shells[i], count, outgrown=i == level + 1)
+            count = self.keep(count, radius)
             self.rebuild(&self.shells[i], count, x, radius)
             self.shells[i].shift = shift
         return self.keep(count, 0)
@@ -162,7 +168,7 @@ cdef class Screen:
             candidates[i], gaps[i] = candidates[found[i]], gaps[found[i]]
         return kept
 
-    cdef void adapt(self, Shell* shell, double cost, bint outgrown) noexcept nogil:
+    cdef void adapt(self, Shell* shell, int cost, bint outgrown) noexcept nogil:
         """The total work is least when scanning a shell costs about as much as rebuilding it."""
         cdef double factor = 1.1 - 0.1 * min(shell.scanned / (cost + 1), 6)
         if factor < 1 or outgrown:

@@ -34,16 +34,16 @@ cdef class Table:
         return i if self.chosen is None else self.chosen[i]
 
     cdef inline void read_row(self, Py_ssize_t i, int first, int count, const double* shifts,
-                              double* out) noexcept nogil:
-        """out = the entries from column `first` on, less their shifts."""
+                              Py_ssize_t ahead, double* out) noexcept nogil:
+        """out = the entries from column `first` on, less their shifts. See `load` for `ahead`."""
         kernels.load(self.data + self.row(i) * self.row_step + first * self.column_step,
-                     self.column_step, self.element, shifts + first, count, out)
+                     self.column_step, self.element, shifts + first, count, ahead, out)
 
     cdef void read_column(self, int j, double shift, double* out) noexcept nogil:
         """`out` must have room for the padded height. The chosen rows must increase."""
         cdef Py_ssize_t i
         kernels.load(self.data + j * self.column_step, self.row_step, self.element, NULL,
-                     self.height, out)
+                     self.height, 0, out)
         if self.chosen is None:
             for i in range(self.rows):
                 out[i] -= shift
@@ -77,15 +77,18 @@ cdef class Table:
     cdef void project_rows(self, int first, int width, const double* shifts,
                            const double* vectors, int count, double* out, double* squares,
                            double* tile) noexcept nogil:
-        cdef Rows rows = rows_of(plain(tile), TILE_COLUMNS)
-        cdef Py_ssize_t top = 0
+        cdef int step = TILE_COLUMNS // 2 if self.column_step == 8 else TILE_COLUMNS
+        cdef Rows rows = rows_of(plain(tile), step)
+        cdef Py_ssize_t ahead, top = 0
         cdef int i, height, left, part
         while top < self.rows:
             height, left = min(<Py_ssize_t>TILE_ROWS, self.rows - top), first
             while left < first + width:
-                part = min(<int>TILE_COLUMNS, first + width - left)
+                part, ahead = min(step, first + width - left), 2 * step * self.column_step
+                if left + 2 * step >= first + width:
+                    ahead += TILE_ROWS * self.row_step - width * self.column_step
                 for i in range(height):
-                    self.read_row(top + i, left, part, shifts, tile + i * TILE_COLUMNS)
+                    self.read_row(top + i, left, part, shifts, ahead, tile + i * step)
                 kernels.combine_many(rows, height,
                                      Weights(vectors + top, count, padded(self.rows), 1),
                                      padded(part), out + left, padded(self.columns))

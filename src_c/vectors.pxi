@@ -52,7 +52,7 @@ cdef extern from "kernels.h" nogil:
         void (*combine_many)(Rows, int, Weights, Py_ssize_t, double*, Py_ssize_t) noexcept nogil
         void (*combine_squares)(Rows, int, const double*, Py_ssize_t, double*) noexcept nogil
         void (*load)(
-            const char*, Py_ssize_t, int, const double*, Py_ssize_t, double*
+            const char*, Py_ssize_t, int, const double*, Py_ssize_t, Py_ssize_t, double*
         ) noexcept nogil
         void (*coarse_dots)(CoarseRows, int, const int16_t*, double, double*) noexcept nogil
         void (*coarse_products)(CoarseRows, int, int, const int16_t*, int, int32_t*) noexcept nogil
@@ -131,6 +131,12 @@ cdef class Memory:
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
     return (count + PAD - 1) & -PAD
+
+
+cdef inline Py_ssize_t coarsely_padded(Py_ssize_t count) noexcept nogil:
+    """Long 16-bit vectors fill whole cache lines."""
+    cdef Py_ssize_t unit = COARSE_PAD if count < 400 else 2 * COARSE_PAD
+    return (count + unit - 1) & -unit
 
 
 cdef inline void* aligned(void* block) noexcept nogil:
