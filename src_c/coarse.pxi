@@ -37,7 +37,7 @@ cdef class CoarseCopy:
         for i in range(n):
             self.row_scales[i] = 1 if self.exact else root_weights[i]
         # NumPy asks for huge pages.
-        cdef uint8_t[::1] block = np.empty(p * length * (2 - self.exact) + 64, np.uint8)
+        cdef uint8_t[::1] block = np.empty(p * length * (2 - self.exact) + 128, np.uint8)
         self.storage = block
         self.columns = CoarseRows(aligned(&block[0]), self.exact, length, NULL)
         if table.by_rows:
@@ -48,7 +48,7 @@ cdef class CoarseCopy:
     cdef int copy_columns(self, Table table, WorkMeter meter) except -1:
         cdef Py_ssize_t length = self.columns.length
         cdef Memory memory = Memory()
-        cdef double* x = memory.doubles(length)
+        cdef double* x = memory.doubles(max(length, table.height))
         cdef int16_t* rounded = <int16_t*>memory.take(2 * length)
         cdef int j
         with nogil:

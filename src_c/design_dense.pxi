@@ -108,7 +108,7 @@ cdef class DenseDesign(Design):
         if self.coarse is not None:
             return 0
         cdef CoarseCopy coarse = matrix.coarse_copy(meter)
-        self.coarse_x = <int16_t*>self.memory.take(2 * coarse.columns.length)
+        self.coarse_x = <int16_t*>self.memory.take(2 * (coarse.columns.length + COARSE_PAD))
         if matrix.parent is not None or coarse.exact:
             self.scattered = self.memory.doubles(coarse.columns.length)
             self.row_scales = self.memory.doubles(self.length)
@@ -117,13 +117,16 @@ cdef class DenseDesign(Design):
             for i in range(self.rows):
                 if matrix.root_weights[i] > 0:
                     self.row_scales[i] = (
-                        matrix.root_weights[i] / coarse.row_scales[matrix.table.row(i)])
+                        matrix.root_weights[i] / coarse.row_scales[self.coarse_row(i)])
                     self.row_scale = max(self.row_scale, self.row_scales[i])
             for i in range(self.columns):
                 if coarse.scales[i] * matrix.scale[i] > 0:
                     self.set_factor(i, coarse.scales[i] * matrix.scale[i], sqrt(coarse.squares[i]))
         self.coarse, self.screened = coarse, True
         return 0
+
+    cdef inline Py_ssize_t coarse_row(self, Py_ssize_t i) noexcept nogil:
+        return i if self.matrix.parent is None else self.matrix.table.row(i)
 
     cdef inline void set_factor(self, int j, double unit_norm, double whole_norm) noexcept:
         """A factor beyond float's range gets an infinite margin instead."""
@@ -140,7 +143,7 @@ cdef class DenseDesign(Design):
         cdef Py_ssize_t i, length = self.coarse.columns.length
         if self.factors != NULL:
             for i in range(self.rows):
-                self.scattered[self.matrix.table.row(i)] = x[i] * self.row_scales[i]
+                self.scattered[self.coarse_row(i)] = x[i] * self.row_scales[i]
             x = self.scattered
             size[0] = max(norm(x, length), 1 / LARGEST_SCREENED)
         return sqrt(kernels.quantize(x, COARSE_NORM / size[0], length, out)) / COARSE_NORM

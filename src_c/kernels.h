@@ -28,7 +28,8 @@ typedef struct {
     ptrdiff_t vector_step, row_step;
 } Weights;
 
-/* Rows of 16-bit integers, or of 8-bit ones if `narrow`, with norms below 2^15.5. */
+/* Rows of 16-bit integers, or of 8-bit ones if `narrow`, with norms below 2^15.5. A kernel may read
+   COARSE_PAD entries past a row and its vector, so the vector must have zeros there. */
 typedef struct {
     void *entries;
     int narrow;
@@ -60,7 +61,8 @@ typedef struct {
                  ptrdiff_t count, ptrdiff_t ahead, double *out);
     /* out[i] = unit (row_index[i] . x) */
     void (*coarse_dots)(CoarseRows rows, int count, const int16_t *x, double unit, double *out);
-    /* out[i * vectors + k] = row_(first + i) . x_k, for up to 4 rows and a multiple of 4 vectors */
+    /* out[i * vectors + k] = row_(first + i) . x_k, for up to 4 rows, a multiple of 4 vectors, and a
+       length that is a multiple of 2 COARSE_PAD */
     void (*coarse_products)(CoarseRows rows, int first, int count, const int16_t *x, int vectors,
                             int32_t *out);
     /* out = sum_i weights[i] rows[i], for a length that is a multiple of COARSE_PAD */

@@ -1,7 +1,7 @@
 /* The one source of all kernels. The includer defines BUILD, NAME, TARGET, BYTES and, where the
-   processor has instructions for them, FUSED (a b + c, rounded once) and AT_MOST (a bit for each
-   lane with a <= b). The double-double sums are exact only if the compiler fuses nothing by itself
-   (-ffp-contract=off). */
+   processor has instructions for them, FUSED (a b + c, rounded once), AT_MOST (a bit for each lane
+   with a <= b) and the operations on SHORTS 16-bit integers at a time. The double-double sums are
+   exact only if the compiler fuses nothing by itself (-ffp-contract=off). */
 
 #define Pack NAME(Pack)
 #define Pair NAME(Pair)
@@ -310,19 +310,29 @@ TARGET static uint64_t NAME(mark_crossing)(const double *sign, const double *x, 
 
 /* 16-bit integers. */
 
-#define COARSE_AT(narrow, row, at)                    \
-    (narrow ? (int16_t)((const int8_t *)(row))[at] : ((const int16_t *)(row))[at])
+#ifndef SHORTS /* one entry at a time, in loops that a compiler can vectorize by itself */
+#define SHORTS 1
+#define Sums int32_t
+#define LOAD16(at) (*(at))
+#define LOAD8(at) ((int16_t)*(at))
+#define MULADD16(a, b, sum) ((sum) + (a) * (b))
+#define TOTALS(sum, out) EACH(lane, 4) (out)[lane] = (sum)[lane]
+#endif
+#define COARSE_AT(narrow, row, at) \
+    (narrow ? LOAD8((const int8_t *)(row) + (at)) : LOAD16((const int16_t *)(row) + (at)))
 #define COARSE_ROW(rows, narrow, i) ((char *)(rows).entries + (2 - narrow) * (rows).length * (i))
 
 INLINE void NAME(coarse_block)(CoarseRows rows, int first, int block, int narrow, const int16_t *x,
                                double unit, double *out)
 {
     const void *row[8];
-    int32_t sum[8];
-    EACH(b, block) row[b] = COARSE_ROW(rows, narrow, rows.index[first + b]), sum[b] = 0;
-    for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at++)
-        EACH(b, block) sum[b] += COARSE_AT(narrow, row[b], at) * x[at];
-    EACH(b, block) out[first + b] = unit * sum[b];
+    int32_t totals[8];
+    Sums sum[8] = {0};
+    EACH(b, block) row[b] = COARSE_ROW(rows, narrow, rows.index[first + b]);
+    for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at += SHORTS)
+        EACH(b, block) sum[b] = MULADD16(COARSE_AT(narrow, row[b], at), LOAD16(x + at), sum[b]);
+    EACH(half, (block + 3) / 4) TOTALS(sum + 4 * half, totals + 4 * half);
+    EACH(b, block) out[first + b] = unit * totals[b];
 }
 
 TARGET static void NAME(coarse_dots)(CoarseRows rows, int count, const int16_t *x, double unit,
@@ -344,12 +354,13 @@ INLINE void NAME(products_block)(CoarseRows rows, int narrow, int first, int cou
         for (int k = 0; k < vectors; k += 4) {
             const void *row[BLOCK];
             const int16_t *vector = x + k * rows.length;
-            int32_t sum[BLOCK][4] = {{0}};
+            Sums sum[BLOCK][4] = {0};
             EACH(b, BLOCK) row[b] = COARSE_ROW(rows, narrow, first + (i + b < count ? i + b : i));
-            for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at++)
+            for (ptrdiff_t at = 0; at < (rows.length & -COARSE_PAD); at += SHORTS)
                 EACH(b, BLOCK) EACH(v, 4)
-                    sum[b][v] += COARSE_AT(narrow, row[b], at) * vector[v * rows.length + at];
-            EACH(b, BLOCK) EACH(v, 4) out[(i + b) * vectors + k + v] = sum[b][v];
+                    sum[b][v] = MULADD16(COARSE_AT(narrow, row[b], at),
+                                         LOAD16(vector + v * rows.length + at), sum[b][v]);
+            EACH(b, BLOCK) TOTALS(sum[b], out + (i + b) * vectors + k);
         }
 }
 
@@ -475,4 +486,10 @@ static const Kernels NAME(table) = {
 #undef FUSED
 #undef AT_MOST
 #undef MULADD
+#undef SHORTS
+#undef Sums
+#undef LOAD16
+#undef LOAD8
+#undef MULADD16
+#undef TOTALS
 #undef PRODUCT_ERROR

@@ -11,8 +11,8 @@ cdef double GREATEST_CANCELLATION = 16  # in a variance from shifted sums; more 
 cdef class DenseMatrix:
     """The columns of X, centred, weighted and scaled on demand. X is never copied whole.
 
-    A fold is a matrix over some `rows` of its `parent`, in increasing order, and shares that
-    one's coarse copy. One pass finds `means`, `norms`, `signatures`, and as `marginals` the
+    A fold is a matrix over some `rows`, in increasing order. It shares the coarse copy of its
+    `parent`, the matrix of all rows, if it has one. One pass finds `means`, `norms`, `signatures`, and as `marginals` the
     correlations with each row of `responses`, which must be centred and weighted.
     """
 

@@ -11,7 +11,10 @@ cdef struct Knot:
 
 @cython.final
 cdef class Buffer:
-    """An array that grows by realloc, which moves large blocks without copying them."""
+    """An array that grows by realloc, which moves large blocks without copying them.
+
+    So a large one grows in small steps, and a path takes little more memory than it keeps.
+    """
 
     cdef bytearray content
     cdef char* data
@@ -23,7 +26,8 @@ cdef class Buffer:
     cdef inline int reserve(self, Py_ssize_t size) except -1 nogil:
         if size > self.size:
             with gil:
-                PyByteArray_Resize(self.content, size + max(size // 8, min(size, 1 << 18), 4096))
+                PyByteArray_Resize(self.content, size + (
+                    size // 16 if size > 1 << 25 else max(size // 4, min(3 * size, 1 << 22), 4096)))
                 self.data, self.size = PyByteArray_AS_STRING(self.content), len(self.content)
         return 0
 

@@ -17,6 +17,7 @@ from .._runtime.progress import poll
 from .._typing import Floats, Ints
 from .problem import Problem
 
+FEWEST_SHARED = 2**22  # entries: a smaller fold gains more from a coarse copy of its own rows
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
 
 
@@ -107,7 +108,7 @@ class Dense(Prepared):
         elif X.dtype not in _core.ELEMENT_TYPES or not X.flags.aligned:
             X = X.astype(np.float64)
         self._X, self._Y = X, self._centre_responses(root_weights)
-        shared = None if parent is None else parent._matrix
+        shared = None if parent is None or X.size < FEWEST_SHARED else parent._matrix
         rows = None if sample.rows is None else sample.rows.astype(np.intc)
         self._matrix = _core.DenseMatrix(X, root_weights, centre, self._Y, poll, shared, rows)
         self.means = self._matrix.means
