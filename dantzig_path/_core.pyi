@@ -30,6 +30,8 @@ class Team:
     def serve(self, helper: int) -> None: ...
     def dismiss(self) -> None: ...
 
+ALONE: Team
+
 class DenseMatrix:
     means: Floats
     norms: Floats

@@ -20,7 +20,7 @@ cdef class Design:
     cdef Team team
 
     cdef void set_shape(self, Py_ssize_t rows, int columns, Py_ssize_t length) except *:
-        self.memory, self.team = Memory(), Team.__new__(Team)
+        self.memory, self.team = Memory(), ALONE
         self.rows, self.columns, self.length = rows, columns, length
         self.max_rank = min(rows, columns)
         self.column_work, self.screened = length, True

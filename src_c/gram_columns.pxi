@@ -7,6 +7,7 @@ cdef enum:
     IN_PLACE_BATCHES = 2
     LEAST_ROWS = 400  # with fewer rows or entries, a scan is too cheap for this to pay
     LEAST_ENTRIES = 1 << 21
+    TINY = 1024  # entries
 cdef double LARGEST_BASIS = 0.35  # of the rows
 
 
@@ -46,6 +47,8 @@ cdef class GramColumns(Prefilter):
             self.columns = <int16_t**>self.memory.take(8 * self.capacity)
             self.chosen = <const int16_t**>self.memory.take(8 * self.capacity)
             self.weights = <float*>self.memory.take(4 * self.capacity)
+        if n * p <= TINY:  # every column is looked at
+            return 0
         if not (self.active and short and self.design.matrix.parent is None
                 and self.design.matrix.coarse is None):
             self.design.use_coarse_copy(self.meter)

@@ -150,3 +150,6 @@ cdef class Team:
             self.run(COARSE_DOTS, rows_of(plain(NULL), 0), count, plain(NULL), 0, plain(out))
         else:
             kernels.coarse_dots(rows, count, x, unit, out)
+
+
+ALONE = Team(1)  # it has no state, so all may use it

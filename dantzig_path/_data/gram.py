@@ -1,67 +1,107 @@
 """Checks and scales a Gram matrix."""
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from .._core import ROW_PADDING
-from .._typing import Data, Floats, Names, Variant
+from .._typing import Data, Floats, Variant
 from .errors import describe_column, require_finite
 from .frames import column_names, is_pandas
 from .labels import select_features
 from .read import is_sparse, read_array, read_matrix
 from .rounding import Rounding
-from .scaling import in_range, refuse_size
+from .scaling import ROUNDING, in_range, refuse_size
 
 ASYMMETRY = 1e-6  # relative to the diagonal: a few roundings of float32
+FEWEST_FACTORED, LARGEST_BLOCK = 512, 1024  # columns
 STRIP = 256  # rows handled at a time, to stay in cache
 
 
-class Gram(NamedTuple):
-    unit: Floats  # G scaled to a unit diagonal, its rows padded with zeros
-    norms: Floats  # the roots of the diagonal; see read_gram for zeros
-    names: Names
-    rounding: Rounding
-
-
-def unit_gram(G: Floats, divisors: Floats) -> Floats:
-    p = len(G)
-    unit = np.zeros((p, p + -p % ROW_PADDING))
-    reciprocals = 1 / divisors
-    np.multiply(G, reciprocals, out=unit[:, :p], casting="same_kind")
+def unit_gram(G: Data, divisors: Floats) -> Floats:
+    """G over the divisors on both sides, its rows padded with zeros."""
+    p, reciprocals = len(divisors), 1 / divisors
+    shape = p, p + -p % ROW_PADDING
+    if is_sparse(G):
+        G = G.tocsr()
+        unit = type(G)((G.data, G.indices, G.indptr), shape).toarray()
+        unit[:, :p] *= reciprocals
+    else:
+        unit = np.zeros(shape)
+        np.multiply(G, reciprocals, out=unit[:, :p], casting="same_kind")
     unit *= reciprocals[:, None]
     return unit
 
 
-def read_gram(G: Data, variant: Variant) -> Gram:
-    """A zero on the diagonal is a constant column, except to the raw variant, which divides by
-    nothing and so keeps that row's constraint."""
-    if is_pandas(G) and G.ndim == 2 and set(G.index) == set(G.columns):
-        G = select_features(G, column_names(G), "G")
-    G, names = read_matrix(G, "G")
-    p = G.shape[1]
-    if G.shape[0] != p:
-        raise ValueError(f"G must be square, but has shape {G.shape}")
-    G = G.toarray() if is_sparse(G) else np.asarray(G)
-    require_finite(G, "G", names)
-    diagonal = G.diagonal().astype(np.float64)
-    if diagonal.min() < 0:
-        column = describe_column(int(diagonal.argmin()), names)
-        raise ValueError(f"G is no Gram matrix: its diagonal is negative in {column}")
-    norms = np.sqrt(diagonal)
-    if not (valid := in_range(norms)).all():
-        raise refuse_size("the data behind G", int(valid.argmin()), names)
-    zero = norms == 0
-    if (stray := G[zero].any(axis=1)).any():
-        column = describe_column(int(np.flatnonzero(zero)[stray.argmax()]), names)
-        raise ValueError(f"G is no Gram matrix: {column} is zero on the diagonal but not off it")
-    divisors = np.where(zero, norms.max() or 1, norms)
-    unit = unit_gram(G, divisors)
-    _symmetrize(unit[:, :p], G)
-    return Gram(unit, divisors if variant == "raw" else norms, names, Rounding(unit, G.dtype))
+class Gram:
+    """A G that the user gave. Its entries off the diagonal are checked when they are first used.
+
+    A zero on the diagonal is a constant column, except to the raw variant, which divides by
+    nothing and so keeps that row's constraint.
+    """
+
+    def __init__(self, G: Data, variant: Variant) -> None:
+        if is_pandas(G) and G.ndim == 2 and set(G.index) == set(G.columns):
+            G = select_features(G, column_names(G), "G")
+        G, self.names = read_matrix(G, "G")
+        if G.shape[0] != G.shape[1]:
+            raise ValueError(f"G must be square, but has shape {G.shape}")
+        self._G = G = G if is_sparse(G) else np.asarray(G)
+        diagonal = G.diagonal().astype(np.float64)
+        if not np.isfinite(diagonal).all():
+            require_finite(G, "G", self.names)
+        if diagonal.min() < 0:
+            column = describe_column(int(diagonal.argmin()), self.names)
+            raise ValueError(f"G is no Gram matrix: its diagonal is negative in {column}")
+        norms = np.sqrt(diagonal)
+        if not (valid := in_range(norms)).all():
+            raise refuse_size("the data behind G", int(valid.argmin()), self.names)
+        zero = np.flatnonzero(norms == 0)
+        if len(zero) and (stray := abs(G[zero]).sum(axis=1) > 0).any():
+            column = describe_column(int(zero[stray.argmax()]), self.names)
+            raise ValueError(
+                f"G is no Gram matrix: {column} is zero on the diagonal but not off it"
+            )
+        self._divisors = np.where(norms == 0, norms.max() or 1, norms)
+        self.norms = self._divisors if variant == "raw" else norms
+
+    @cached_property
+    def unit(self) -> Floats:
+        """G scaled to a unit diagonal, its rows padded with zeros."""
+        if not is_sparse(self._G):
+            require_finite(self._G, "G", self.names)
+        unit = unit_gram(self._G, self._divisors)
+        _symmetrize(unit[:, : len(unit)], self._G)
+        return unit
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        return Rounding(self.unit, self._G.dtype)
+
+    def factor(self) -> Floats | None:
+        """Few rows Z with Z'Z = the unit G to float64's rounding, if it has so low a rank.
+
+        They come from a principal block. Random sums of G's columns show if they explain the rest.
+        """
+        from scipy.linalg import blas, lapack
+
+        G, d, p = self._G, self._divisors, len(self._divisors)
+        if p < FEWEST_FACTORED or is_sparse(G) or G.dtype != np.float64:
+            return None
+        some = np.linspace(0, p - 1, min(p // 4, LARGEST_BLOCK)).round().astype(int)
+        with np.errstate(all="ignore"):
+            R, order, rank, _ = lapack.dpstrf(G[np.ix_(some, some)] / d[some] / d[some, None])
+            if not 0 < rank < len(some):
+                return None
+            pivots = some[order[:rank] - 1]
+            rows = G[pivots] / d[pivots, None] / d
+            Z = blas.dtrsm(1.0, R[:rank, :rank], rows.T, side=1, overwrite_b=True).T
+            probes = np.random.default_rng(0).standard_normal((2, p))
+            errors = [G @ (probe / d) / d - (Z @ probe) @ Z for probe in probes]
+        return Z if np.abs(errors).max() <= ROUNDING * p**0.5 / 2 else None
 
 
-def _symmetrize(unit: Floats, G: Floats) -> None:
+def _symmetrize(unit: Floats, G: Data) -> None:
     for start in range(0, len(unit), STRIP):
         upper, lower = unit[start : start + STRIP, start:], unit[start:, start : start + STRIP].T
         gap = upper - lower

@@ -12,10 +12,11 @@ from .products import Products, gram_products, sample_products
 from .record import Record, Status
 
 TOLERANCE = 1e-9
+UNREPORTED = 1e-11  # of r_max: a smaller violation may read 0
 GREATEST_ALLOWANCE = 1e-3
 AMPLIFICATION = 30  # of the rounding in a given G, by solving with a part of it
 TINY = float(np.finfo(np.float64).tiny)
-BATCH_ENTRIES = 2**23
+BATCH_ENTRIES, LARGEST_BATCH = 2**23, 512  # the second in knots
 
 
 class Certificate(NamedTuple):
@@ -80,123 +81,133 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
     bounds = variant_bounds(data.norms, record.variant, record.penalty_factor, lasso)
     if np.isinf(bounds.v[record.features]).any():  # the path uses a column that is constant here
         return Certificate(*[np.inf] * len(Certificate._fields))
-    count, batch = len(record.r), min(max(BATCH_ENTRIES // data.width, 16), 1024)
+    count, batch = len(record.r), min(max(BATCH_ENTRIES // data.width, 16), LARGEST_BATCH)
     errors = [
-        _errors(
-            record, data, bounds, np.arange(start, min(start + batch + 1, count), dtype=np.int64)
-        )
+        _Batch(record, data, bounds, np.arange(start, min(start + batch + 1, count))).errors()
         for start in range(0, max(count - 1, 1), batch)
     ]
     worst = np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(axis=0)
     return Certificate(*np.maximum(worst, 0).tolist())
 
 
-def _errors(record: Record, data: Products, bounds: Bounds, rows: Ints) -> Certificate:
-    """The errors at these knots and on the segments between them.
+class _Batch:
+    """Some consecutive knots, and the segments between them.
 
     Constraints are convex and objectives linear along a segment, so its two ends decide.
     """
-    coefs = record.coefs_at(rows, np.zeros(len(rows)), by_label=True)
-    used, r = record.features, record.r[rows, None]
-    theta = coefs * bounds.divisors[used]
-    sizes = data.y_size + np.abs(theta).sum(axis=1, keepdims=True)
-    rounding = ROUNDING * sizes
-    correlations, rss, changes = data.of_residuals(used, theta, 1.0)
-    v = np.where(np.isinf(bounds.v), 0, bounds.v)
-    scales = np.where(v * record.r[0] > 0, v * record.r[0], max(data.y_size, TINY))
-    scales[np.isinf(bounds.v)] = np.inf
-    violations = np.abs(correlations) - r * v
 
-    excused = rounding
-    if data.rounding is not None and ((violations - rounding) / scales).max() > TOLERANCE:
-        # Once r itself is within the rounding of G, a c in its range can seem to be outside.
-        blur = data.rounding.whole() * sizes
-        within = r * v.min(where=v > 0, initial=np.inf) <= blur
-        excused = np.maximum(rounding, within * violations.max(axis=1, keepdims=True).clip(0, blur))
-    primal = np.max(
-        [((violations - excused) / scales).max(), _intercept_error(record, data, coefs)]
-    )
-    allowance = excused.max() / (scales.min() if len(record.r) > 1 else max(data.y_size, TINY))
+    def __init__(self, record: Record, data: Products, bounds: Bounds, rows: Ints) -> None:
+        self.record, self.data, self.bounds, self.rows = record, data, bounds, rows.astype(np.int64)
+        self.r = record.r[rows, None]
+        # The positions of each segment's ends. The one above r_max has that knot for both.
+        self.below = np.arange(int(rows[0] > 0), len(rows))
+        self.above = np.maximum(self.below - 1, 0)
+        coefs = record.coefs_at(self.rows, np.zeros(len(rows)), by_label=True)
+        self.labels = np.flatnonzero(coefs.any(axis=0))
+        self.coefs, self.used = coefs[:, self.labels], record.features[self.labels]
+        self.theta = self.coefs * bounds.divisors[self.used]
+        self.sizes = data.y_size + np.abs(self.theta).sum(axis=1, keepdims=True)
+        self.rounding = ROUNDING * self.sizes
+        self.v = np.where(np.isinf(bounds.v), 0, bounds.v)
+        self.scales = np.where(
+            self.v * record.r[0] > 0, self.v * record.r[0], max(data.y_size, TINY)
+        )
+        self.scales[np.isinf(bounds.v)] = np.inf
 
-    if record.method == "dantzig":
-        dual, gap = _dantzig_errors(record, data, bounds, rows, theta, rounding[:, 0])
-    else:
-        dual, gap = _lasso_errors(record, v, scales, rows, theta, correlations, rounding)
-    end = 0.0
-    lower_exists = record.r[-1] > (TOLERANCE + allowance) * record.r[0]
-    if record.status == Status.INFEASIBLE and rows[-1] == len(record.r) - 1 and lower_exists:
-        tight = violations[-1] >= -(excused[-1] + TOLERANCE * scales)
-        tight = np.flatnonzero(tight & np.isfinite(scales))
-        end = _end_error(data, bounds.v, tight, np.sign(correlations[-1, tight]))
-    rss_error = 0 if record.from_gram else _rss_error(record, rows, rss, changes, rounding[:, 0])
-    return Certificate(primal, dual, gap, rss_error, end, allowance)
+    def errors(self) -> Certificate:
+        record, data = self.record, self.data
+        levels = self.r[:, 0] + UNREPORTED * record.r[0]
+        watched = self._watched(self.used, self.theta, 1.0, levels, self.bounds.v)
+        correlations, rss, changes = data.of_residuals(self.used, self.theta, 1.0, watched)
+        violations, scales = np.abs(correlations) - self.r * self.v[watched], self.scales[watched]
+        excused, primal = self.rounding, ((violations - self.rounding) / scales).max(initial=0)
+        if data.rounding is not None and primal > TOLERANCE:
+            # Once r itself is within the rounding of G, a c in its range can seem to be outside.
+            blur = data.rounding.whole() * self.sizes
+            within = self.r * self.v.min(where=self.v > 0, initial=np.inf) <= blur
+            excused = np.maximum(excused, within * violations.max(axis=1)[:, None].clip(0, blur))
+            primal = ((violations - excused) / scales).max()
+        allowance = excused.max() / (
+            self.scales.min() if len(record.r) > 1 else max(data.y_size, TINY)
+        )
 
+        if record.method == "dantzig":
+            dual, gap = self._dantzig_errors()
+        else:
+            dual, gap = self._lasso_errors(correlations[:, np.searchsorted(watched, self.used)])
+        end, last = 0.0, self.rows[-1] == len(record.r) - 1
+        lower_exists = record.r[-1] > (TOLERANCE + allowance) * record.r[0]
+        if record.status == Status.INFEASIBLE and last and lower_exists:
+            tight = (violations[-1] >= -(excused[-1] + TOLERANCE * scales)) & np.isfinite(scales)
+            end = _end_error(data, self.bounds.v, watched[tight], np.sign(correlations[-1, tight]))
+        rss_error = 0 if record.from_gram else self._rss_error(rss, changes)
+        primal = np.max([primal, self._intercept_error()])
+        return Certificate(primal, dual, gap, rss_error, end, allowance)
 
-def _segments(rows: Ints) -> tuple[Ints, Ints]:
-    """Positions in `rows` of each segment's ends. The one above r_max has that knot for both."""
-    below = np.arange(int(rows[0] > 0), len(rows))
-    return np.maximum(below - 1, 0), below
+    def _watched(
+        self, columns: Ints, weights: Floats, y_weight: float, levels: Floats, bounds: Floats
+    ) -> Ints:
+        """These columns, and all whose constraint is not plainly met."""
+        if self.data.near_bounds is None:
+            return np.arange(len(bounds))
+        return np.union1d(
+            columns, self.data.near_bounds(columns, weights, y_weight, levels, bounds)
+        )
 
+    def _dantzig_errors(self) -> tuple[float, float]:
+        record, data, w = self.record, self.data, self.bounds.w
+        u = record.duals_at(self.rows[self.below], by_label=True)
+        tight = record.features[labels := np.flatnonzero(u.any(axis=0))]
+        u = u[:, labels] / self.bounds.dual_units[tight]
+        u_size = np.abs(u).sum(axis=1)
+        watched = self._watched(tight, u, 0.0, np.ones(len(u)), w)
+        scales = np.where(w > 0, w, w.min(where=w > 0, initial=np.inf))[watched]
+        products = np.abs(data.of_residuals(tight, u, 0.0, watched).correlations)
+        products -= ROUNDING * u_size[:, None] + np.where(np.isinf(w), 0, w)[watched]
+        dual = (products / scales).max(initial=0)
 
-def _dantzig_errors(
-    record: Record, data: Products, bounds: Bounds, rows: Ints, theta: Floats, rounding: Floats
-) -> tuple[float, float]:
-    used = record.features
-    above, below = _segments(rows)
-    u = record.duals_at(rows[below], by_label=True) / bounds.dual_units[used]
-    u_size = np.abs(u).sum(axis=1)
-    w = bounds.w
-    scales = np.where(w > 0, w, w.min(where=w > 0, initial=np.inf))
-    products = np.abs(data.of_residuals(used, u, 0.0).correlations) - ROUNDING * u_size[:, None]
-    dual = ((products - np.where(np.isinf(w), 0, w)) / scales).max()
+        c = data.of_residuals(tight[:0], np.zeros((1, 0)), 1.0, watched).correlations[0]
+        value, slope = u @ c[np.searchsorted(watched, tight)], np.abs(u) @ self.bounds.v[tight]
+        objectives, gap = np.abs(self.theta) @ w[self.used], 0.0
+        for end in (self.above, self.below):
+            excess = (
+                objectives[end] - (value - self.r[end, 0] * slope) - self.rounding[end, 0] * u_size
+            )
+            size = np.maximum(np.maximum(objectives[end], np.abs(value)), TINY)
+            gap = np.max(excess / size, initial=gap)
+        return dual, gap
 
-    value = u @ data.of_residuals(used[:0], np.zeros((1, 0)), 1.0).correlations[0, used]
-    slope = np.abs(u) @ bounds.v[used]
-    gap = 0.0
-    for end in (above, below):
-        objective = np.abs(theta[end]) @ w[used]
-        excess = objective - (value - record.r[rows[end]] * slope) - rounding[end] * u_size
-        gap = np.max(excess / np.maximum(np.maximum(objective, np.abs(value)), TINY), initial=gap)
-    return dual, gap
+    def _lasso_errors(self, correlations: Floats) -> tuple[float, float]:
+        """On each segment, every active correlation is at its bound, with the right sign."""
+        theta, bounds = self.theta, self.r * self.v[self.used]
+        signs = np.sign(theta[self.above] + theta[self.below])
+        dual = gap = 0.0
+        for end in (self.above, self.below):
+            misses = bounds[end] - signs * correlations[end] - self.rounding[end]
+            dual = np.max(misses * np.abs(signs) / self.scales[self.used], initial=dual)
+            penalties = bounds[end] * np.abs(theta[end])
+            excess = (
+                penalties - theta[end] * correlations[end] - self.rounding[end] * np.abs(theta[end])
+            )
+            size = self.record.total_squares + penalties.sum(axis=1)
+            gap = np.max(excess.sum(axis=1) / np.maximum(size, TINY), initial=gap)
+        return dual, gap
 
+    def _intercept_error(self) -> float:
+        record, data = self.record, self.data
+        means, spreads = data.means[self.used], data.norms[self.used] / data.weight**0.5
+        errors = record.y_mean - data.means[-1] - self.coefs @ (record.means[self.labels] - means)
+        sizes = data.y_size / data.weight**0.5 + np.abs(self.coefs) @ (np.abs(means) + spreads)
+        return (np.abs(errors) / np.maximum(sizes, TINY)).max()
 
-def _lasso_errors(
-    record: Record,
-    v: Floats,
-    scales: Floats,
-    rows: Ints,
-    theta: Floats,
-    correlations: Floats,
-    rounding: Floats,
-) -> tuple[float, float]:
-    """On each segment, every active correlation is at its bound, with the right sign."""
-    used, r = record.features, record.r[rows, None]
-    above, below = _segments(rows)
-    signs = np.sign(theta[above] + theta[below])
-    dual = gap = 0.0
-    for end in (above, below):
-        misses = r[end] * v[used] - signs * correlations[end][:, used] - rounding[end]
-        dual = np.max(misses * np.abs(signs) / scales[used], initial=dual)
-        excess = r[end] * v[used] * np.abs(theta[end]) - theta[end] * correlations[end][:, used]
-        excess = (excess - rounding[end] * np.abs(theta[end])).sum(axis=1)
-        size = record.total_squares + (r[end] * v[used] * np.abs(theta[end])).sum(axis=1)
-        gap = np.max(excess / np.maximum(size, TINY), initial=gap)
-    return dual, gap
-
-
-def _intercept_error(record: Record, data: Products, coefs: Floats) -> float:
-    means, spreads = data.means[record.features], data.norms[record.features] / data.weight**0.5
-    errors = np.abs(record.y_mean - data.means[-1] - coefs @ (record.means - means))
-    sizes = data.y_size / data.weight**0.5 + np.abs(coefs) @ (np.abs(means) + spreads)
-    return (errors / np.maximum(sizes, TINY)).max()
-
-
-def _rss_error(record: Record, rows: Ints, rss: Floats, changes: Floats, rounding: Floats) -> float:
-    """The squared norms of the residuals at a segment's ends and of their change fix it between."""
-    true, stored = np.r_[rss, changes], np.r_[record.rss[rows], record.squared_changes[rows[1:]]]
-    rounding = np.r_[rounding, rounding[1:] + rounding[:-1]]
-    errors = np.abs(stored - true) - rounding * (2 * np.sqrt(true) + rounding)
-    return errors.max() / max(record.total_squares, TINY)
+    def _rss_error(self, rss: Floats, changes: Floats) -> float:
+        """The squares of the residuals at a segment's ends and of their change fix it between."""
+        record, rounding = self.record, self.rounding[:, 0]
+        true = np.r_[rss, changes]
+        stored = np.r_[record.rss[self.rows], record.squared_changes[self.rows[1:]]]
+        rounding = np.r_[rounding, rounding[1:] + rounding[:-1]]
+        errors = np.abs(stored - true) - rounding * (2 * np.sqrt(true) + rounding)
+        return errors.max() / max(record.total_squares, TINY)
 
 
 def _end_error(data: Products, v: Floats, tight: Ints, signs: Floats) -> float:
@@ -210,8 +221,8 @@ def _end_error(data: Products, v: Floats, tight: Ints, signs: Floats) -> float:
     if data.rounding is None or not v[tight].any():  # a problem made from data has no such end
         return np.inf
     free, shares = v[tight] == 0, v[tight] / v[tight].max()
-    products = data.of_residuals(tight, np.diag(np.where(free, 1, signs)), 0.0).correlations
-    products = products[:, np.isfinite(v)]
+    rays, live = np.diag(np.where(free, 1, signs)), np.flatnonzero(np.isfinite(v))
+    products = data.of_residuals(tight, rays, 0.0, live).correlations
     system, limits = np.c_[products, shares].T, (np.where(free, -np.inf, 0), np.inf)
     target = np.r_[np.zeros(len(system) - 1), 1]
     u = lsq_linear(system, target, limits, "bvls", tol=ROUNDING).x

@@ -1,35 +1,43 @@
 """The products with the data that the certificate needs, from NumPy and SciPy alone."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._data.gram import read_gram, read_right_sides
+from .._data.gram import Gram, read_right_sides
 from .._data.rounding import Rounding
 from .._data.sample import Sample
 from .._data.scaling import live_norms
 from .._typing import Data, Floats, Ints, Variant
 
+FEWEST_SCREENED, SCREEN_COLUMNS = 1000, 512
+MOST_KEPT = 2**23  # entries of X in float32
+
 
 class Residuals(NamedTuple):
     """What is known of m residuals. The squares are NaN for a Gram matrix."""
 
-    correlations: Floats  # with each unit column, in m rows
+    correlations: Floats  # with the unit columns that were asked for, in m rows
     squares: Floats
     changes: Floats  # the m - 1 squared distances between neighbours
 
 
 class Products(NamedTuple):
-    # (columns, m rows of weights, a) -> the residuals a y - Z[:, columns] weights
-    of_residuals: Callable[[Ints, Floats, float], Residuals]
+    # (columns, m rows of weights, a, watched) -> the residuals a y - Z[:, columns] weights.
+    # The watched columns increase, and include the others.
+    of_residuals: Callable[[Ints, Floats, float, Ints], Residuals]
     norms: Floats
     means: Floats  # of the columns, then of y
     y_size: float  # the norm before centring, which is what rounding is relative to
     weight: float
     width: int  # of the largest temporary, per knot
     rounding: Rounding | None = None  # of a given G
+    # (columns, weights, a, m levels, p bounds) -> all columns whose correlation with one of the
+    # residuals may pass its bound times that level. None if it does not pay to find out.
+    near_bounds: Callable[[Ints, Floats, float, Floats, Floats], Ints] | None = None
 
 
 def sample_products(sample: Sample, centre: bool) -> Products:
@@ -48,15 +56,63 @@ def _dense_products(sample: Sample, centre: bool) -> Products:
     norms = np.sqrt(sample.reduce(partial(_block_squares, shifts=shifts), np.add))
     y_size = float(np.hypot(norms[-1], weight**0.5 * means[-1]))
     norms = live_norms(norms[:-1], means[:-1], weight)
-    divisors = norms + (norms == 0)
+    divisors, (n, p) = norms + (norms == 0), sample.shape
 
-    def of_residuals(columns: Ints, weights: Floats, y_weight: float) -> Residuals:
+    def reduce(
+        function: Callable[..., Any], merge: Callable[..., Any], columns: Ints, **more: Any
+    ) -> Any:
+        own = tuple(shift[np.append(columns, p)] for shift in shifts)
+        part = sample if len(columns) == p else sample.select(columns)
+        return part.reduce(partial(function, shifts=own, **more), merge)
+
+    def of_residuals(columns: Ints, weights: Floats, y_weight: float, watched: Ints) -> Residuals:
         coefs = np.c_[-weights / divisors[columns], np.full(len(weights), y_weight)]
-        task = partial(_block_products, shifts=shifts, columns=np.r_[columns + 1, -1], coefs=coefs)
-        sums = sample.reduce(task, _add)
-        return sums._replace(correlations=sums.correlations / divisors)
+        places = np.append(np.searchsorted(watched, columns) + 1, -1)
+        sums = reduce(_block_products, _add, watched, places=places, coefs=coefs)
+        return sums._replace(correlations=sums.correlations / divisors[watched])
 
-    return Products(of_residuals, norms, means, y_size, weight, len(norms))
+    def standardized(columns: Ints) -> Floats:
+        """With y as one more column."""
+        rows = reduce(_block_rows, lambda *parts: np.vstack(parts), columns)
+        return rows / np.append(divisors[columns], 1)
+
+    if sample.layout == "dask" or p < max(2 * n, FEWEST_SCREENED):
+        return Products(of_residuals, norms, means, y_size, weight, p)
+    screen = _Screen(standardized, n, p)
+    return Products(of_residuals, norms, means, y_size, weight, 4 * n, None, screen.near_bounds)
+
+
+class _Screen:
+    """Products in float32, which are twice as fast, with a margin for all their rounding."""
+
+    def __init__(self, standardized: Callable[[Ints], Floats], n: int, p: int) -> None:
+        self._standardized, self._margin = standardized, (n + 8) * float(np.finfo(np.float32).eps)
+        self._blocks = np.array_split(np.arange(p), -(-p // SCREEN_COLUMNS))
+        self._single = cache(self._convert) if n * p <= MOST_KEPT else self._convert
+
+    def _convert(self, block: int) -> NDArray[np.float32]:
+        return self._standardized(self._blocks[block])[:, :-1].astype(np.float32)
+
+    def near_bounds(
+        self, columns: Ints, weights: Floats, y_weight: float, levels: Floats, bounds: Floats
+    ) -> Ints:
+        order = np.argsort(columns)
+        residuals = np.c_[-weights[:, order], np.full(len(weights), y_weight)]
+        residuals = residuals @ self._standardized(columns[order]).T
+        if not ((levels > 0).all() and np.isfinite(residuals).all()):
+            return np.arange(len(bounds))
+        residuals /= levels[:, None]
+        size = np.linalg.norm(residuals, axis=1).max() or 1
+        unit = (residuals / size).astype(np.float32)
+        largest = [
+            np.maximum((products := unit @ self._single(block)).max(axis=0), -products.min(axis=0))
+            for block in range(len(self._blocks))
+        ]
+        return np.flatnonzero(~((np.concatenate(largest) + self._margin) * size < bounds))
+
+
+def _block_rows(block: Sample, shifts: tuple[Floats, Floats]) -> Floats:
+    return block.centred(*shifts)[:, 1:]
 
 
 def _add(first: Residuals, second: Residuals) -> Residuals:
@@ -69,10 +125,10 @@ def _block_squares(block: Sample, shifts: tuple[Floats, Floats]) -> Floats:
 
 
 def _block_products(
-    block: Sample, shifts: tuple[Floats, Floats], columns: Ints, coefs: Floats
+    block: Sample, shifts: tuple[Floats, Floats], places: Ints, coefs: Floats
 ) -> Residuals:
     centred = block.centred(*shifts)
-    residuals = coefs @ centred[:, columns].T
+    residuals = coefs @ centred[:, places].T
     return _measured(residuals @ centred[:, 1:-1], residuals)
 
 
@@ -85,10 +141,10 @@ def _sparse_products(sample: Sample, centre: bool) -> Products:
     y_mean = centre * float(Z.unit**2 @ sample.Y[:, 0])
     y = (sample.Y[:, 0] - y_mean) * root_weights
 
-    def of_residuals(columns: Ints, weights: Floats, y_weight: float) -> Residuals:
+    def of_residuals(columns: Ints, weights: Floats, y_weight: float, watched: Ints) -> Residuals:
         residuals = y_weight * y[:, None] - Z.S[:, columns] @ weights.T
         residuals -= np.outer(Z.unit, centre * (Z.unit @ residuals))
-        return _measured((Z.S.T @ residuals).T, residuals.T)
+        return _measured((Z.S.T @ residuals).T[:, watched], residuals.T)
 
     y_size = float(np.linalg.norm(sample.Y[:, 0] * root_weights))
     norms = live_norms(Z.norms, Z.means, weight)
@@ -96,14 +152,16 @@ def _sparse_products(sample: Sample, centre: bool) -> Products:
 
 
 def gram_products(G: Data, c: Data, variant: Variant) -> Products:
-    gram = read_gram(G, variant)
+    gram = Gram(G, variant)
     sides, _ = read_right_sides(c, gram)
     if len(sides) != 1:
         raise ValueError("Certify each path against its own column of c")
     p, size = len(gram.norms), float(np.abs(sides).max())
 
-    def of_residuals(columns: Ints, weights: Floats, y_weight: float) -> Residuals:
+    def of_residuals(columns: Ints, weights: Floats, y_weight: float, watched: Ints) -> Residuals:
         unknown = np.full(len(weights), np.nan)
-        return Residuals(y_weight * sides - weights @ gram.unit[columns, :p], unknown, unknown[1:])
+        return Residuals(
+            (y_weight * sides - weights @ gram.unit[columns, :p])[:, watched], unknown, unknown[1:]
+        )
 
     return Products(of_residuals, gram.norms, np.zeros(p + 1), size, 1.0, p, gram.rounding)

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 from numpy.typing import NDArray
@@ -160,8 +161,11 @@ class Tracer:
                 self._earlier = None
             elif fresh:
                 core.start(*self.options.limits(), until > 0 or self.options.limited)
-            with helpers_of(team := _core.Team(self._threads)):
-                core.run(until, size, team)
+            if self._threads == 1:
+                core.run(until, size, _core.ALONE)
+            else:
+                with helpers_of(team := _core.Team(self._threads)):
+                    core.run(until, size, team)
         finally:
             self._callback.core = None
         return core
@@ -198,7 +202,7 @@ class Tracer:
     def _total_counts(self) -> tuple[int, int, int, int]:
         if self._core is None:
             return self._counts
-        a, b, c, d = map(int.__add__, self._counts, self._core.counts())
+        a, b, c, d = map(add, self._counts, self._core.counts())
         return a, b, c, d
 
     def _record(self, core: _core.Homotopy, status: Status) -> Record:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gram import read_gram, read_right_sides
+from .._data.gram import Gram, read_right_sides
 from .._data.read import read_penalty_factor
 from .._data.sample import Sample
 from .._params import Options
@@ -179,10 +179,10 @@ def dantzig_path_gram(
     Path(dantzig, raw, 2 features, 2 knots, r from 1 to 0.5, infeasible)
     """
     options = Options(variant, False, r_min, r_min_ratio, max_features, max_knots)
-    gram = read_gram(G, variant)
+    gram = Gram(G, variant)
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
-    prepared = PreparedGram(gram)
+    prepared = PreparedGram(gram, short=options.limited and not single)
     job = Progress(progress, "knots") if single else Progress(progress, "paths", len(sides))
     with job:
         if single:

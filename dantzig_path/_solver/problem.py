@@ -25,11 +25,8 @@ class Problem:
     # If the design is a Gram matrix made from data: the same problem on a factor of the data,
     # which does not square the condition number.
     factored: Callable[[], "Problem"] | None = None
-    rounding: Rounding | None = None  # of a G that the user gave
-
-    @property
-    def from_gram(self) -> bool:
-        return self.rounding is not None
+    from_gram: bool = False  # the user gave G and c
+    rounding: Rounding | None = None  # of that G, if it is the design
 
     @property
     def y_size(self) -> float:
