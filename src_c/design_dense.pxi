@@ -53,7 +53,7 @@ cdef class DenseDesign(Design):
             needed > self.capacity or wanted
         ):
             with gil:
-                self.grow(max(needed, 2 * self.capacity))
+                self.grow(max(needed, 3 * self.capacity // 2))
         return 0
 
     cdef inline Rows select(self, const int* index, int count) noexcept nogil:

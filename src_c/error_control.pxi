@@ -192,12 +192,14 @@ cdef class ErrorControl:
 
     cdef int refine(self, bint thorough) except -1 nogil:
         """Make the direction's rates right to rounding, inverting afresh if need be."""
-        cdef bint overdue = self.refinements > (4 + self.basis.inverse.size // 2) << self.reinversion_backoff
+        cdef bint overdue = self.refinements > (
+            (4 + self.basis.inverse.size // 2) << self.reinversion_backoff)
         self.all_refinements += 1
         self.refinements += not self.basis.extended
         if overdue or not self.converge(thorough):
             # Where a fresh inverse soon needs refining too, it is the problem that is to blame.
-            self.reinversion_backoff = min(self.reinversion_backoff + 1, 3) if self.steps < 4 * self.refinements else 0
+            self.reinversion_backoff = (
+                min(self.reinversion_backoff + 1, 3) if self.steps < 4 * self.refinements else 0)
             self.steps = self.refinements = 0
             self.reinversions += 1
             self.require(self.basis.reinvert(), SINGULAR_BASIS)

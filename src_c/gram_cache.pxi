@@ -7,7 +7,7 @@ cdef int MOST_CACHED = 4096  # columns: 128 MB
 cdef class GramCache:
     """A square block of G over the columns asked about, with 0 for unknown entries.
 
-    It grows to a few times as many columns as a basis can have, and starts afresh when full.
+    It grows to about twice as many columns as a basis can have, and starts afresh when full.
     """
 
     cdef Memory memory, block
@@ -25,7 +25,8 @@ cdef class GramCache:
         self.design = design
         self.scratch_image = self.memory.vector(design.length, extended)
         if design.costly_entries and not extended:
-            self.limit = min(design.columns, 3 * design.max_rank, MOST_CACHED)
+            self.limit = min(design.columns, design.max_rank + max(design.max_rank, 400),
+                             MOST_CACHED)
             self.place = self.memory.ints(design.columns)
             self.missing = self.memory.ints(self.limit)
             self.missing_columns = self.memory.ints(self.limit)
@@ -35,7 +36,8 @@ cdef class GramCache:
         """Grow, if the next pivot could fill the block."""
         if self.used + 8 > self.capacity < self.limit:
             with gil:
-                self.grow(min(self.capacity * 5 // 4 + 96, self.limit))
+                self.grow(2 * self.capacity + 104 if 3 * self.capacity < self.limit - 104
+                          else self.limit)
         return 0
 
     cdef int grow(self, Py_ssize_t capacity) except -1:

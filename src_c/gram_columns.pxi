@@ -1,6 +1,6 @@
 # Early in a path, nearly every dual step moves too far for any ball of the screen, and scans all of
-# X. Whole columns of G make such a scan cost p k instead of p n, and come in batches, for which X is
-# read once. The first batches read X itself, so a short path needs no coarse copy.
+# X. Whole columns of G make such a scan cost p k instead of p n, and come in batches, for which X
+# is read once. The first batches read X itself, so a short path needs no coarse copy.
 
 cdef enum:
     GRAM_BATCH = 32

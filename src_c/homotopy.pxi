@@ -26,6 +26,7 @@ cdef class Homotopy:
     cdef bint lasso
     cdef Status state
     cdef double end, y_size
+    cdef double cancellation  # the worst so far in an RSS found from a Gram matrix
     cdef double* last_point
     cdef Py_ssize_t max_features, max_knots
     cdef Py_ssize_t pivots, stalled, degenerate_pivots
@@ -114,8 +115,8 @@ cdef class Homotopy:
                 primal.reinversions + dual.reinversions)
 
     def condition(self):
-        """The largest entry of the basis inverse."""
-        return self.basis.inverse.largest_entry()
+        """The largest entry of the basis inverse, or what a Gram matrix's RSS has lost."""
+        return max(self.basis.inverse.largest_entry(), self.cancellation)
 
     def residual_correlation(self):
         """After a complete run: the largest correlation that remains, in units of rounding.
@@ -200,6 +201,8 @@ cdef class Homotopy:
             self.primal.level = self.end
         if self.primal.level < top * (1 - TIE_SHARE):
             self.stalled = 0
+        if not self.design.euclidean and self.response.total_squares > 0:
+            self.cancellation = max(self.cancellation, (self.primal.size / self.primal.base) ** 2)
         if self.sound_knots == self.record.count and self.well_conditioned():
             self.sound_knots += 1
         self.record.append(self.primal.level, self.rss(), self.squared_change())
@@ -207,9 +210,10 @@ cdef class Homotopy:
 
     cdef inline bint well_conditioned(self) noexcept nogil:
         """Whether more precise arithmetic would have taken the same step."""
+        cdef double bound = self.primal.level * self.primal.least_bound
         return (self.primal.speed <= SOUND_CONDITION * l1_norm(self.tight.target, self.tight.count)
-                and self.primal.size <= SOUND_CONDITION * self.primal.level * self.primal.least_bound
-                and self.primal.bound_shift == 0)
+                and self.primal.size <= SOUND_CONDITION * bound
+                and self.primal.bound_shift == 0 and self.cancellation <= SOUND_CONDITION)
 
     cdef inline double greatest_allowance(self) noexcept nogil:
         return GREATEST_ALLOWANCE * self.primal.least_bound * self.primal.first_level
@@ -313,7 +317,8 @@ cdef class Homotopy:
         cdef int i
         if not self.design.euclidean:
             for i in range(self.support.count):
-                squares += self.support.direction.hi[i] * self.primal.image.hi[self.support.index[i]]
+                squares += (self.support.direction.hi[i]
+                            * self.primal.image.hi[self.support.index[i]])
             return max(squares, 0) * self.primal_control.travelled ** 2
         add_multiple(plain(self.primal.point), -1, length, plain(self.last_point))
         squares = self.design.squared_norm(self.last_point)

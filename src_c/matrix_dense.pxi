@@ -12,8 +12,9 @@ cdef class DenseMatrix:
     """The columns of X, centred, weighted and scaled on demand. X is never copied whole.
 
     A fold is a matrix over some `rows`, in increasing order. It shares the coarse copy of its
-    `parent`, the matrix of all rows, if it has one. One pass finds `means`, `norms`, `signatures`, and as `marginals` the
-    correlations with each row of `responses`, which must be centred and weighted.
+    `parent`, the matrix of all rows, if it has one. One pass finds `means`, `norms`, `signatures`,
+    and as `marginals` the correlations with each row of `responses`, which must be centred and
+    weighted.
     """
 
     cdef Memory memory

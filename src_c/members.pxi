@@ -26,7 +26,7 @@ cdef class Members:
     cdef double polarity
     # Images of pseudo-random sums of the members: a few products check all their equations.
     cdef double* checksums
-    cdef double* checksum_weights
+    cdef double* sum_weights
     cdef double[CHECKSUMS] target_sums
     cdef bint stale  # the target sums
     cdef double* scratch
@@ -42,7 +42,7 @@ cdef class Members:
         self.target, self.found = memory.doubles(self.capacity), memory.ints(self.capacity)
         self.direction = memory.vector(self.capacity, extended)
         self.checksums = memory.doubles(CHECKSUMS * design.length)
-        self.checksum_weights = memory.doubles(CHECKSUMS * self.capacity)
+        self.sum_weights = memory.doubles(CHECKSUMS * self.capacity)
         self.scratch = memory.doubles(design.length)
         for j in range(design.columns):
             self.position[j] = OUTSIDE if bound[j] < INFINITY else EXCLUDED
@@ -60,7 +60,7 @@ cdef class Members:
         self.target[slot] = self.polarity * sign * self.bound[column]
         for i in range(CHECKSUMS):
             share = uniform(&bits)
-            self.checksum_weights[i * self.capacity + slot] = share if share > 0.5 else share - 1
+            self.sum_weights[i * self.capacity + slot] = share if share > 0.5 else share - 1
         self.add_to_checksums(slot, 1)
 
     cdef void append(self, int column, double sign) noexcept nogil:
@@ -72,7 +72,7 @@ cdef class Members:
         self.position[self.index[slot]] = OUTSIDE
         self.screen.readmit(self.index[slot], self.joined[slot])
         self.add_to_checksums(slot, -1)
-        clear_every(plain(self.checksum_weights + slot), self.capacity, CHECKSUMS)
+        clear_every(plain(self.sum_weights + slot), self.capacity, CHECKSUMS)
 
     cdef void remove(self, int slot) noexcept nogil:
         """The last member takes the slot."""
@@ -93,7 +93,7 @@ cdef class Members:
         swap(at(self.value, i), at(self.value, j), 1, 1)
         self.target[i], self.target[j] = self.target[j], self.target[i]
         swap(at(self.direction, i), at(self.direction, j), 1, 1)
-        swap(plain(self.checksum_weights + i), plain(self.checksum_weights + j), self.capacity, CHECKSUMS)
+        swap(plain(self.sum_weights + i), plain(self.sum_weights + j), self.capacity, CHECKSUMS)
         self.position[self.index[i]], self.position[self.index[j]] = i, j
 
     cdef void add_to_checksums(self, int slot, double factor) noexcept nogil:
@@ -104,7 +104,7 @@ cdef class Members:
         if self.design.euclidean:
             image = self.design.column(self.index[slot], plain(self.scratch))
             for i in range(CHECKSUMS):
-                add_multiple(image, factor * self.checksum_weights[i * self.capacity + slot], length,
+                add_multiple(image, factor * self.sum_weights[i * self.capacity + slot], length,
                              plain(self.checksums + i * length))
 
     cdef double discrepancy(self, const double* x, double level,
@@ -122,12 +122,12 @@ cdef class Members:
         kernels.dots(rows_of(plain(self.checksums), self.design.length), CHECKSUMS, plain(x),
                      self.design.length, plain(sums))
         if self.stale:
-            kernels.dots(rows_of(plain(self.checksum_weights), self.capacity), CHECKSUMS,
+            kernels.dots(rows_of(plain(self.sum_weights), self.capacity), CHECKSUMS,
                          plain(self.target), padded(self.count), plain(self.target_sums))
             self.stale = False
         for i in range(CHECKSUMS):
             for slot in range(self.count if offset else 0):
-                sums[i] += self.checksum_weights[i * self.capacity + slot] * offset[self.index[slot]]
+                sums[i] += self.sum_weights[i * self.capacity + slot] * offset[self.index[slot]]
             worst = max(worst, fabs(sums[i] - level * self.target_sums[i]))
         return worst
 

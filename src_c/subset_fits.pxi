@@ -18,11 +18,12 @@ cdef class SubsetSolver:
         self.memory, self.design, self.c, self.meter = Memory(), design, c, WorkMeter(callback)
         self.inverse = Inverse(design.team, False)
         self.index, self.position = self.memory.ints(p), self.memory.ints(p)
-        self.products, self.column = self.memory.vector(p + 9, False), self.memory.vector(p + 9, False)
+        self.products = self.memory.vector(p + 2, False)
+        self.column = self.memory.vector(p + 2, False)
         self.image, self.pivot = self.memory.vector(p, False), self.memory.vector(1, False)
 
     def solve(self, const uint8_t[:, ::1] subsets, double[:, ::1] out):
-        """Fill the zeroed rows of `out`. Returns which subsets were too ill-conditioned for that."""
+        """Fill the zeroed rows of `out`. Returns which subsets were too ill-conditioned."""
         cdef Py_ssize_t row, p = self.design.columns
         result = np.zeros(subsets.shape[0], np.uint8)
         cdef uint8_t[::1] unsolved = result

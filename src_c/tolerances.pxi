@@ -48,7 +48,7 @@ cdef double HARMLESS = 0.01, ACCEPTABLE = 0.05, TOLERABLE = 0.25, URGENT = 0.5
 
 # When to give up
 
-# Of the size, and of a bound: the certificate allows 100 eps and 1e-9, and both sides add to its gap.
+# Of the size, and of a bound: the certificate allows 100 eps and 1e-9, and each side takes a part.
 cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10
 # The certificate's allowance is this times the size, and at most 1e-3 of the least bound at r_max.
 # The path keeps a tenth below that.

@@ -1,4 +1,4 @@
-"""Computes with Dask arrays. Their graphs are never optimized, which keeps a frame's rows paired."""
+"""Computes with Dask arrays. No graph is optimized, which keeps a frame's rows paired."""
 
 from collections.abc import Callable
 from typing import Any

@@ -73,7 +73,7 @@ class Sample:
             weights = counts * (1.0 if weights is None else weights)
         if self.layout == "dask":
             return replace(self, weights=weights)
-        rows = np.flatnonzero(counts)
+        rows = np.flatnonzero(counts > 0)
         weights = None if weights is None else weights[rows]
         return replace(self, Y=self.Y[rows], weights=weights, rows=rows)
 

@@ -1,5 +1,6 @@
 """What the three estimators share: reading input as scikit-learn expects, and predicting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -21,7 +22,7 @@ from .._result.path import Path
 from .._solver.driver import Tracer
 from .._solver.functions import start_tracer
 from .._solver.prepared import Prepared, prepare
-from .._typing import Data, Floats, ShowProgress, Variant
+from .._typing import Data, Floats, Ints, ShowProgress, Variant
 from .refit import Model, Refit, RefitKind
 
 
@@ -96,14 +97,19 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         return Sample.read(X, y, sample_weight)
 
     def _start(
-        self, sample: Sample, options: Options, short: bool = False, threads: int = 1
+        self,
+        sample: Sample,
+        options: Options,
+        short: bool = False,
+        threads: int = 1,
+        parts: Sequence[Ints] = (),
     ) -> tuple[Prepared, Tracer]:
         factor = read_penalty_factor(self.penalty_factor, sample.shape[1], sample.names)
-        prepared = prepare(sample, bool(options.fit_intercept), short)
+        prepared = prepare(sample, bool(options.fit_intercept), short, parts)
         return prepared, start_tracer(prepared, options, factor, threads)
 
     def _keep(self, model: Model, r: float, end: float) -> None:
-        """Set the fitted attributes, and the path to `end`. A limit may have ended it above both."""
+        """Set the fitted attributes, and the path to `end`. A limit may have ended it sooner."""
         last = model.record.r[-1]
         self.path_, self.r_ = Path(model.record.until(max(end, last))), float(max(r, last))
         self.coef_, self.intercept_ = model.full(self.r_)

@@ -173,10 +173,13 @@ def score_path(
     record = lasso_past_its_best(tracer, sample, tracer.options.variant)
     if lasso_refit(refit).jumps:
         _, r, scores, deviances = scored(record, refit, multiplicity)
-    else:
-        r, (scores, deviances) = record.r, score(knot_fits(record, sample, p), criterion, 0)
+        least = deviances.min()
+    else:  # the valleys are those without the multiplicity term, but ours must be judged with it
+        fits = knot_fits(record, sample, p)
+        r, (scores, deviances) = record.r, score(fits, criterion, 0)
+        least = score(fits, criterion, multiplicity)[1].min()
     spread = sqrt(2 * sample.n)  # of n log RSS
     contenders = (deviances <= deviances.min() + CONTENDER * spread) | (scores == scores.min())
-    for edge in edges(Valley(deviances.min(), spread, r[contenders].min()), r[0], 0, reached):
+    for edge in edges(Valley(least, spread, r[contenders].min()), r[0], 0, reached):
         result = scored(tracer.extend(edge), refit, multiplicity)
     return result

@@ -94,6 +94,24 @@ class Fold:
         return replace(curve, breaks=curve.breaks / unit)
 
 
+@dataclass
+class WholePath:
+    """The path of all the data, which a worker thread can take towards the likely choice."""
+
+    tracer: Tracer | None
+
+    def __getstate__(self) -> dict[str, None]:
+        return {"tracer": None}
+
+    def advance(self, _: Task, until: float) -> None:
+        if self.tracer is not None:
+            self.tracer.extend(until)
+
+
+def _advance(path: Fold | WholePath, task: Task, until: float) -> Any:
+    return path.advance(task, until)
+
+
 class Validation:
     """The folds' errors, each weighed by its held-out weight."""
 
@@ -126,6 +144,7 @@ class Search:
         self,
         task: Task,
         splits: list[Split],
+        whole: Tracer,
         top: float,
         floor: float,
         n_jobs: int | None,
@@ -133,6 +152,7 @@ class Search:
     ) -> None:
         self._task, self._top, self._floor = task, top, floor
         self._n_jobs, self._job = n_jobs, job
+        self._whole, self._likely = WholePath(whole), np.inf
         keep = len(splits) <= min(MOST_KEPT_FOLDS, MOST_KEPT / len(task.prepared.norms))
         self._folds = [Fold(split, keep) for split in splits]
         self._shares = np.array([split.test_share for split in splits])
@@ -181,16 +201,20 @@ class Search:
 
     def _lasso_valley(self, curves: list[Curve], n: float) -> Valley:
         lasso = Validation(curves, self._shares, self._top, self._floor)
-        least, spread = lasso.at(lasso.mean.minimizer(self._task.refit.jumps))
+        self._likely = lasso.mean.minimizer(self._task.refit.jumps)
+        least, spread = lasso.at(self._likely)
         spread = max(spread, least * sqrt(2 / n))  # a few folds can agree by chance
         return Valley(least, spread, lasso.mean.last_below(least + CONTENDER * spread))
 
     def _advance(self, edge: float) -> None:
-        # Among workers, the first fold goes in two halves, first and last, to even out the loads.
-        first, count = self._folds[0], len(self._folds)
-        halved = edge > 0 and first.keep and self._n_jobs not in (None, 1)
-        stops = [(first, 1.25 * edge)] * halved + [(fold, edge) for fold in self._folds[::-1]]
-        tasks = [(fold, self._task, until) for fold, until in stops]
-        self._folds = map_tasks(Fold.advance, tasks, self._n_jobs, self._job)[::-1][:count]
+        tasks: list[tuple[Fold | WholePath, Task, float]]
+        tasks = [(fold, self._task, edge) for fold in self._folds]
+        if self._n_jobs not in (None, 1) and edge > 0:
+            # To even out the workers' loads, one fold goes in two parts, and a short task is last.
+            halfway = max(1.2 * edge, sqrt(edge * min(self._likely, 4 * edge)))
+            tasks = [(self._folds[-1], self._task, halfway)] * self._folds[-1].keep + tasks
+            tasks.append((self._whole, self._task, self._likely))
+        done = map_tasks(_advance, tasks, self._n_jobs, self._job)
+        self._folds = [fold for fold in done if fold is not None][-len(self._folds) :]
         curves = [fold.curve for fold in self._folds if fold.curve is not None]
         self.validation = Validation(curves, self._shares, self._top, edge)

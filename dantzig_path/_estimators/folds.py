@@ -62,3 +62,10 @@ def read_splits(cv: Any, pairs: Iterable[tuple[Data, Data]], sample: Sample) -> 
     if not splits:
         raise ValueError("cv gives no split with weight in both its training and its test rows")
     return splits
+
+
+def partition(splits: list[Split], n: int) -> list[Ints]:
+    """The test rows of a few splits that hold out each row exactly once, or else none."""
+    tests = [split.test for split in splits]
+    once = len(tests) <= 10 and (np.bincount(np.concatenate(tests), minlength=n) == 1).all()
+    return tests if once else []

@@ -22,7 +22,7 @@ from .base import PathRegressor
 from .choice import choose
 from .criteria import EXACT_FIT, Criterion, score_path
 from .cross_validation import Search, Task
-from .folds import Split, make_splitter, read_splits
+from .folds import Split, make_splitter, partition, read_splits
 from .noise import universal_r
 from .refit import Model, RefitKind, Rows
 from .stopping import is_deep
@@ -182,12 +182,15 @@ class DantzigSelectorCV(PathRegressor):
             if self.rule == "1se" and len(splits) == 1:
                 raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
 
-            prepared, tracer = self._start(sample, options, threads=count_threads(self.n_jobs))
+            prepared, tracer = self._start(
+                sample, options, False, count_threads(self.n_jobs), partition(splits, len(sample.Y))
+            )
             knots = tracer.extend(0.0 if options.limited else np.inf).r
             floor = float(knots[-1]) if options.limited else 0.0
             unlimited = Options(options.variant, options.fit_intercept)
             task = Task(prepared, unlimited, tracer.penalty_factor, refit)
-            search = Search(task, splits, float(knots[0]), floor, self.n_jobs, job)
+            tracer.threads = 1  # from here on, the folds have the cores
+            search = Search(task, splits, tracer, float(knots[0]), floor, self.n_jobs, job)
             n = observations(sample, self.weight_kind, needed=False).n
             with one_blas_thread_each(self.n_jobs):
                 self._validation = search.run(

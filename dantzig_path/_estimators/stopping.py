@@ -1,7 +1,7 @@
 """Where a search over r may stop.
 
-A score can rise and then fall far lower, so its past says nothing. The LASSO's score has its valleys
-where ours has, for a tenth of the work, so that is followed further and shows the way.
+A score can rise and then fall far lower, so its past says nothing. The LASSO's score has its
+valleys where ours has, for a tenth of the work, so that is followed further and shows the way.
 """
 
 from collections.abc import Callable, Iterator

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from numbers import Integral
@@ -41,9 +42,22 @@ def map_tasks(
             job.advance(job.done + 1)
         return results
 
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib.parallel import ThreadingBackend, get_active_backend
 
     before = job.done
+    backend, configured = get_active_backend(prefer="threads")
+    workers = effective_n_jobs(n_jobs or configured or 1)
+    if isinstance(backend, ThreadingBackend) and workers > 1:  # joblib would poll them every 10 ms
+        pool = ThreadPoolExecutor(workers)
+        try:
+            futures = [pool.submit(_run, function, job, *arguments) for arguments in tasks]
+            for done, future in enumerate(as_completed(futures), before + 1):
+                future.result()
+                job.advance(done)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return [future.result() for future in futures]
 
     class Reporting(Parallel):  # not every backend can return its results one by one
         def print_progress(self) -> None:

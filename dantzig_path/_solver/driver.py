@@ -64,14 +64,15 @@ class Tracer:
     ) -> None:
         self.problem, self.options, self.penalty_factor = problem, options, penalty_factor
         self._sample_weight = sample_weight
-        self._threads = threads if len(problem.norms) >= FEWEST_SHARED else 1
+        self.threads = threads if len(problem.norms) >= FEWEST_SHARED else 1
         unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
         if options.max_features is not None and unpenalised > options.max_features:
             raise ValueError(
                 f"max_features is {options.max_features}, but it counts the {unpenalised} "
                 "features with penalty_factor 0 too"
             )
-        self._attempt, self._exhausted = first_attempt(problem), False
+        self._attempt = first_attempt(problem)
+        self._final: Record | None = None
         self._given_up: tuple[tuple[str, str], ...] = ()
         self._counts = 0, 0, 0, 0  # of the attempts that were given up
         self._callback = _Callback()
@@ -82,7 +83,7 @@ class Tracer:
     def lasso(self, options: Options) -> "Tracer":
         """The LASSO of the same problem, to be run on the same thread."""
         options = replace(options, lasso=True)
-        return Tracer(self.problem, options, self.penalty_factor, threads=self._threads)
+        return Tracer(self.problem, options, self.penalty_factor, threads=self.threads)
 
     def penalised(self) -> NDArray[np.bool_]:
         """Which features are neither unpenalised nor excluded."""
@@ -99,21 +100,21 @@ class Tracer:
 
     @property
     def finished(self) -> bool:
-        return self._exhausted or (self._core is not None and self._core.status is not None)
+        return self._final is not None
 
     @property
     def cut_short(self) -> bool:
         """Whether the path ended for lack of accuracy, with more than rounding left to fit."""
-        if not self._exhausted or self._longest is None:
+        if self._final is None or self._final.status != Status.INACCURATE:
             return False
         v = self.bounds().v
-        left = self._longest.r[-1] * v.max(where=v < np.inf, initial=0)
+        left = self._final.r[-1] * v.max(where=v < np.inf, initial=0)
         return bool(left > NEGLIGIBLE * self.problem.y_size)
 
     def leave_gram(self) -> bool:
         """Start again from the data, if the problem is a Gram matrix made from them."""
         if on_gram := self._attempt.on_gram:
-            self._core = None
+            self._core = self._final = None
             self._escalate(TINY_RESIDUAL)
         return on_gram
 
@@ -123,13 +124,16 @@ class Tracer:
         One that could go on has the status "r_min".
         """
         try:
-            while not self._exhausted:
+            while self._final is None:
                 core = self._run(until, size)
-                if (reason := objection(self._attempt, core, self.problem)) is None:
-                    return self._record(core, Status(core.status or Status.R_MIN))
-                self._keep_verified_part(core)
-                self._escalate(reason)
-            return self._verified_part()
+                if (reason := objection(self._attempt, core, self.problem)) is not None:
+                    self._keep_verified_part(core)
+                    self._escalate(reason)
+                elif core.status is None:
+                    return self._record(core, Status.R_MIN)
+                else:
+                    self._final, self._core = self._record(core, Status(core.status)), None
+            return self._final
         except MemoryError as error:
             if self._core is None or not self._core.knots:
                 raise
@@ -161,10 +165,10 @@ class Tracer:
                 self._earlier = None
             elif fresh:
                 core.start(*self.options.limits(), until > 0 or self.options.limited)
-            if self._threads == 1:
+            if self.threads == 1:
                 core.run(until, size, _core.ALONE)
             else:
-                with helpers_of(team := _core.Team(self._threads)):
+                with helpers_of(team := _core.Team(self.threads)):
                     core.run(until, size, team)
         finally:
             self._callback.core = None
@@ -182,7 +186,7 @@ class Tracer:
         self._given_up += ((self._attempt.name, reason),)
         self._counts, core, self._core = self._total_counts(), self._core, None
         if (attempt := next_attempt(self._attempt, reason, core)) is None:
-            self._exhausted = True
+            self._final = self._verified_part()
             return
         self._attempt, self._earlier = attempt, core if attempt.resumes else None
         if self.problem.factored is not None:

@@ -1,6 +1,7 @@
 """X in the form that suits its shape, prepared once for all responses, folds and threads."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,19 +22,24 @@ FEWEST_SHARED = 2**22  # entries: a smaller fold gains more from a coarse copy o
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
 
 
-def prepare(sample: Sample, centre: bool, short: bool = False) -> "Prepared":
-    """`short` says that few knots are expected, so that a Gram matrix is less likely to pay."""
+def prepare(
+    sample: Sample, centre: bool, short: bool = False, parts: Sequence[Ints] = ()
+) -> "Prepared":
+    """`short` says that few knots are expected, so that a Gram matrix is less likely to pay.
+
+    `parts` may name sets of rows that will be held out in turn, if each row is in exactly one.
+    """
     n, p = sample.shape
     tall = n > p and (p <= 500 or n >= 4 * p)
     if sample.layout == "sparse":  # a knot costs about 200 dense multiply-adds per nonzero
         tall &= n * p * p < 200 * sample.X.nnz * (20 if short else p) and n >= 4 * p
     elif short and n < 10 * p and n * p <= 2**23:
         tall = False
-    form = (
-        Tall if tall or sample.layout == "dask" else Sparse if sample.layout == "sparse" else Dense
-    )
     with np.errstate(over="ignore", invalid="ignore"):
-        prepared = form(sample, centre)
+        if tall or sample.layout == "dask":
+            prepared: Prepared = Tall(sample, centre, parts=parts)
+        else:
+            prepared = (Sparse if sample.layout == "sparse" else Dense)(sample, centre)
     sample.require_sizes(np.concatenate((prepared.norms, prepared.total_squares**0.5)))
     return prepared
 
@@ -60,7 +66,7 @@ class Prepared(ABC):
         """That of response k."""
 
     def split(self, train: Ints | None, test: Ints) -> tuple["Prepared", CrossProducts | None]:
-        """The training rows, by default all but the test rows, and the test rows' cross-products."""
+        """The training rows, by default all the others, and the test rows' cross-products."""
         return self._fold(self._training(train, test)), None
 
     def _fold(self, training: Sample) -> "Prepared":
@@ -146,11 +152,18 @@ class Tall(Prepared):
 
     products: CrossProducts
 
-    def __init__(self, sample: Sample, centre: bool, products: CrossProducts | None = None) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        centre: bool,
+        products: CrossProducts | None = None,
+        parts: Sequence[Ints] = (),
+    ) -> None:
         if sample.layout == "sparse":
             sample = replace(sample, X=sample.X.tocsr())
         super().__init__(sample, centre)
-        self.products = _cross_products(sample, centre) if products is None else products
+        self._parts: dict[bytes, CrossProducts] = {}
+        self.products = self._cross_products(parts) if products is None else products
         (shift, gram), p = self.products, sample.shape[1]
         self.weight = float(gram[0, 0])
         errors = gram[0, 1:] * (centre / self.weight)
@@ -180,23 +193,31 @@ class Tall(Prepared):
 
     def split(self, train: Ints | None, test: Ints) -> tuple["Tall", CrossProducts]:
         """The training rows' cross-products are those of all rows less the test rows'."""
-        held_out = CrossProducts.of(self.sample.take(test), self.products.shift)
+        if (held_out := self._parts.get(test.tobytes())) is None:
+            held_out = CrossProducts.of(self.sample.take(test), self.products.shift)
         rest = held_out._replace(gram=self.products.gram - held_out.gram)
         known = train is None and _well_shifted(rest.gram, self.products.gram, self.centre)
         return Tall(self._training(train, test), self.centre, rest if known else None), held_out
 
+    def _cross_products(self, parts: Sequence[Ints]) -> CrossProducts:
+        """The means of a few rows serve as the shift, unless they turn out to be far off."""
+        sample, n = self.sample, len(self.sample.Y)
+        if self.centre and sample.layout != "dask" and sample.rows is None and n > 4096:
+            some = sample.take(np.arange(0, n, n // 256))
+            if some.total_weight() > 0:
+                products = self._summed(parts, some.moments(centre=True).means)
+                squares, sums = products.gram.diagonal(), products.gram[0]
+                if (sums[1:] ** 2 <= squares[1:] * squares[0] / 4).all():
+                    return products
+        return self._summed(parts, sample.moments(self.centre).means)
 
-def _cross_products(sample: Sample, centre: bool) -> CrossProducts:
-    """The means of a few rows serve as the shift, unless they turn out far from those of all."""
-    n = len(sample.Y)
-    if centre and sample.layout != "dask" and sample.rows is None and n > 4096:
-        some = sample.take(np.arange(0, n, n // 256))
-        if some.total_weight() > 0:
-            products = CrossProducts.of(sample, some.moments(centre).means)
-            squares, sums = products.gram.diagonal(), products.gram[0]
-            if (sums[1:] ** 2 <= squares[1:] * squares[0] / 4).all():
-                return products
-    return CrossProducts.of(sample, sample.moments(centre).means)
+    def _summed(self, parts: Sequence[Ints], shift: Floats) -> CrossProducts:
+        if not parts or self.sample.layout == "dask":
+            return CrossProducts.of(self.sample, shift)
+        self._parts = {
+            rows.tobytes(): CrossProducts.of(self.sample.take(rows), shift) for rows in parts
+        }
+        return CrossProducts(shift, np.add.reduce([part.gram for part in self._parts.values()]))
 
 
 def _well_shifted(part: Floats, whole: Floats, centre: bool) -> bool:

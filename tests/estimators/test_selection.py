@@ -1,13 +1,19 @@
 """Cross-validation and information criteria, against brute force on a grid."""
 
+import tracemalloc
+
+import dask.array as da
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import comb
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
 from truth import least_squares, regression
 
-from dantzig_path import DantzigSelectorCV, DantzigSelectorIC, dantzig_path
+from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, dantzig_path
+from dantzig_path._estimators import cross_validation
+from dantzig_path._estimators.least_squares import SubsetFits
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
 finishes = pytest.mark.parametrize(
@@ -71,14 +77,79 @@ def test_any_splitter_with_columns_and_y_constant_in_a_fold(cv):
     assert_allclose(model.cv_error(r)[0], expected, atol=1e-9)
 
 
-def test_tall_folds_are_weighted_instead_of_copied():
+def test_tall_folds_are_not_copied():
     X, y = regression(110_000, 40, noise=50)
+    tracemalloc.start()
     model = DantzigSelectorCV(2).fit(X, y)
-    r = np.array([model.r_, 2 * model.r_])
-    assert_allclose(
-        model.cv_error(r)[0],
-        fold_errors(X, y, KFold(2, shuffle=True, random_state=0).split(X), r).mean(axis=0),
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2.5
+    r, splits = np.array([model.r_, 2 * model.r_]), KFold(2, shuffle=True, random_state=0).split(X)
+    assert_allclose(model.cv_error(r)[0], fold_errors(X, y, splits, r).mean(axis=0))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array, lambda X: da.from_array(X, (25, -1))])
+@pytest.mark.parametrize("shape", [(60, 6), (30, 40)])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_every_kind_of_fold_keeps_the_weights(rng, form, shape, repeats):
+    """An outlier and a rare level each make up all of their column's spread in one fold."""
+    (X, y), n = regression(*shape), shape[0]
+    X[0, 3], X[:, 4] = 1e7, np.arange(n) == 20
+    weights, r, expected = rng.lognormal(size=n), [0.3, 3], 0
+    splits = [(np.r_[a, a[:5]] if repeats else a, b) for a, b in KFold(3).split(X)]
+    for a, b in splits:
+        path = dantzig_path(X[a], y[a], sample_weight=weights[a])
+        expected += weights[b] @ (y[b, None] - path.predict(X[b], r)) ** 2 / weights.sum()
+    assert_allclose(DantzigSelectorCV(splits).fit(form(X), y, weights).cv_error(r)[0], expected)
+
+
+def test_a_threshold_spares_unpenalised_features():
+    X, y = regression(40, 8)
+    factor = np.r_[np.ones(7), 0]
+    coef = DantzigSelector(0.1, refit="gauss", threshold=0.5, penalty_factor=factor).fit(X, y).coef_
+    assert_allclose(coef[[0, 1, 2, 7]], least_squares(X[:, [0, 1, 2, 7]], y)[:-1])
+    assert 0 < abs(coef[7]) < 0.5 and not coef[3:7].any()
+
+
+def test_updated_least_squares_agree_with_fresh_ones(rng):
+    """Column 12 is nearly column 0, so subsets with both are solved another way."""
+    rows = rng.standard_normal((40, 14))
+    rows[:, 12] = rows[:, 0] + 1e-7 * rows[:, 12]
+    supports = np.cumsum(rng.random((200, 13)) < 0.1, axis=0) % 2 == 1
+    for support, fit in zip(supports, SubsetFits(rows)(supports), strict=True):
+        expected = np.linalg.lstsq(rows[:, :-1][:, support], rows[:, -1], rcond=None)[0]
+        assert_allclose(fit[support], expected, rtol=1e-6, atol=1e-12)
+        assert not fit[~support].any()
+
+
+@pytest.mark.parametrize("criterion", ["aic", "aicc", "bic"])
+@pytest.mark.parametrize("refit", [None, "gauss", "truncated"])
+def test_a_criterion_that_stops_early_chooses_as_on_the_whole_path(criterion, refit):
+    for seed in range(3):
+        X, y = regression(120, 300, seed, noise=2)
+        early, whole = (
+            DantzigSelectorIC(criterion, refit=refit, max_knots=limit).fit(X, y)
+            for limit in (None, 10**6)
+        )
+        assert_allclose(early.coef_, whole.coef_, atol=1e-9)
+        assert refit == "truncated" or early.path_.r[-1] > 0 == whole.path_.r[-1]
+
+
+@pytest.mark.parametrize("correlation", [0, 0.985])
+def test_folds_follow_the_lasso_to_its_end_if_the_first_finds_a_late_valley(
+    rng, monkeypatch, correlation
+):
+    monkeypatch.setattr(cross_validation, "FEWEST_SHALLOW", 0)
+    monkeypatch.setattr(cross_validation, "SHALLOW", 0.2)
+    X = rng.standard_normal((130, 110))
+    X[:, 1] = correlation * X[:, 0] + (1 - correlation**2) ** 0.5 * X[:, 1]
+    y = (
+        (X[:, 0] - X[:, 1]) / (X[:, 0] - X[:, 1]).std()
+        + 0.3 * X[:, 2]
+        + 0.2 * rng.standard_normal(130)
     )
+    early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
+    assert early.r_ == pytest.approx(whole.r_)
 
 
 def test_stopping_early_keeps_the_minimum_well_inside():

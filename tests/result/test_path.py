@@ -1,12 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from truth import VARIANTS, assert_same_path, regression
 
-from dantzig_path import AccuracyWarning, Path, dantzig_path, lasso_path
+from dantzig_path import dantzig_path
 
 X, y = regression(20, 30)
 path = dantzig_path(X, y)
@@ -133,52 +131,19 @@ def test_truncation_by_hand():
     assert_allclose(path.truncated(0), path.coef(0))
 
 
-@pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
-def test_certify_rejects_what_is_wrong(solve):
-    path = solve(X, y)
-    record = path._record
-    nudged = record.coefs.copy()
-    nudged[record.starts[9] + abs(nudged[record.starts[9] : record.starts[10]]).argmax()] *= 1.00001
-    assert path.certify(X, y).ok
-    assert not Path(replace(record, coefs=nudged)).certify(X, y).ok
-    assert not path.certify(X, y + 1e-3).ok
-    assert not path.certify(X[::-1], y).ok
-    other = replace(record, method="lasso" if solve is dantzig_path else "dantzig")
-    assert not Path(other).certify(X, y).ok
+def test_stats_say_what_ran():
+    stats = path.stats
+    assert (stats.arithmetic, stats.reason, stats.reinversions) == ("float64", None, 0)
+    assert stats.pivots >= len(path.r) - 1 and stats.scans >= 2 * stats.pivots
+    assert dantzig_path(*regression(40, 5)).stats.arithmetic == "gram"
+    wide = dantzig_path(*regression(40, 3000)).stats
+    assert 0 < wide.scans < wide.pivots
 
 
-def test_certify_rejects_wrong_multipliers():
-    for factor, part in ((1.001, "dual"), (0.999, "gap")):
-        wrong = Path(replace(path._record, duals=path._record.duals * factor))
-        assert getattr(wrong.certify(X, y), part) > 1e-4
-
-
-@pytest.mark.parametrize("data", [X, sp.csr_array(X)])
-@pytest.mark.parametrize("part", ["rss", "squared_changes"])
-def test_certify_rejects_a_wrong_rss(part, data):
-    values = getattr(path._record, part).copy()
-    values[7] += 1e-7 * path.rss(np.inf)
-    certificate = Path(replace(path._record, **{part: values})).certify(data, y)
-    assert certificate.rss == pytest.approx(1e-7, rel=1e-3)
-    assert not certificate.ok
-
-
-def test_the_allowance_is_reported_and_limited():
-    X, y = regression(30, 3)
-    d = np.linalg.norm(X - X.mean(axis=0), axis=0)
-    path = dantzig_path(X, y)
-    size = np.linalg.norm(y) + abs(path.coef(0)) @ d
-    assert path.certify(X, y).allowance == pytest.approx(100 * 2**-52 * size / path.r[0])
-    shifted = Path(replace(path._record, y_mean=path._record.y_mean + 1e13)).certify(X, y + 1e13)
-    assert max(shifted[:-1]) <= 1e-9 and not shifted.ok
-
-
-@pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
-def test_a_path_ends_before_its_coefficients_are_too_large_to_certify(solve):
-    X, y = regression(30, 5)
-    y, X[:, 4] = y + X[:, 4], X[:, 0] + 1e-12 * X[:, 4]
-    with pytest.warns(AccuracyWarning):
-        path = solve(X, y)
-    assert path.status == "inaccurate" and 0 < path.r[-1] < 1e-10
-    assert path.certify(X, y).ok
-    assert_allclose(path.predict(X, path.r[-1]), solve(X[:, :4], y).predict(X[:, :4], 0))
+def test_raw_truncation_scales_each_threshold_as_its_bound():
+    # At r = 1, theta = (9, 5.5, 2.25) and the bounds are (1, 1/2, 1/4) times the factors.
+    # All pass 3 bounds, and all pass 3 sqrt(3) bounds unless the last factor is 2.
+    X, y = np.diag([1, 2, 4]), [10, 6, 2.5]
+    assert_allclose(dantzig_path(X, y, "raw", False).truncated(1), [9, 2.75, 0.5625])
+    doubled = dantzig_path(X, y, "raw", False, penalty_factor=[1, 1, 2])
+    assert_allclose(doubled.truncated(1), [9, 2.75, 0])

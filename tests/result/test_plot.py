@@ -74,3 +74,13 @@ def test_selection_plots_show_the_choices():
     assert curve.get_xdata()[curve.get_ydata().argmin()] == cv.r_min_
     curve, mark = render(ic.plot()).lines
     assert curve.get_xdata()[curve.get_ydata().argmin()] == mark.get_xdata()[0] == ic.r_
+
+
+def test_standardized_profiles_are_coefficients_times_column_norms():
+    norms, small = np.linalg.norm(X - X.mean(axis=0), axis=0), path.until(path.r[12])
+    ax = small.plot(labels=1, standardize=True)
+    feature, (line, *_) = int(ax.texts[0].get_text()[1:]), ax.lines
+    assert_allclose(line.get_ydata(), small.coef(line.get_xdata())[:, feature] * norms[feature])
+    ends = np.delete(small.coef(small.r[-1]) * norms, feature)
+    grey = [segment[-1, 1] for segment in ax.collections[0].get_segments()]
+    assert_allclose(np.sort(grey), np.sort(ends[ends != 0]))

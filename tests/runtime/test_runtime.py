@@ -12,10 +12,12 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 from truth import ROOT, regression, run_python
 
 from dantzig_path import DantzigSelectorCV, dantzig_path, dantzig_path_gram
 from dantzig_path._runtime import progress as _progress
+from dantzig_path._runtime.parallel import count_threads
 from dantzig_path._solver import driver
 
 
@@ -164,3 +166,62 @@ print(dantzig_path(X, y, max_features=20).status)
     assert message.startswith("Out of memory at r = ")
     assert "r_min" in message and "max_features" in message
     assert status == "max_features"
+
+
+two_cores = pytest.mark.skipif(count_threads(-1) < 2, reason="needs two processors")
+
+
+@two_cores
+@pytest.mark.parametrize("n_jobs", [2, -1, 64])
+def test_helper_threads_change_no_bit_and_end_with_the_call(monkeypatch, n_jobs):
+    X, y = regression(330, 1000, noise=10)
+    before, seen = threading.active_count(), set()
+    monkeypatch.setattr(driver, "poll", lambda *_: seen.add(threading.active_count() - before))
+    serial = dantzig_path(X, y, r_min_ratio=0.02)
+    assert seen == {0}
+    shared = dantzig_path(X, y, r_min_ratio=0.02, n_jobs=n_jobs)
+    assert max(seen) == min(count_threads(n_jobs), count_threads(-1), 16) - 1 > 0
+    assert threading.active_count() == before
+    assert_array_equal(shared.r, serial.r)
+    assert_array_equal(shared.coefs.data, serial.coefs.data)
+
+
+@two_cores
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_helper_threads_work_after_a_fork():
+    code = """
+import os, numpy as np
+from dantzig_path import dantzig_path
+A = np.random.default_rng(0).standard_normal((300, 800))
+knots = lambda: dantzig_path(A[:, 1:], A[:, 0], n_jobs=2).r
+before = knots()
+if os.fork() == 0:
+    os._exit(7 * np.array_equal(knots(), before))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(code) == "7"
+
+
+@two_cores
+def test_ctrl_c_dismisses_the_helpers(monkeypatch, interruptible):
+    before = threading.active_count()
+    monkeypatch.setattr(driver, "poll", lambda *_: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        dantzig_path(*regression(300, 2000), n_jobs=2)
+    assert threading.active_count() == before
+
+
+@two_cores
+def test_parallel_folds_get_one_thread_each(monkeypatch):
+    run, seen = driver.Tracer._run, set()
+
+    def watched(self, *arguments):
+        if threading.current_thread() is not threading.main_thread():
+            blas = (pool for pool in threadpool_info() if pool["user_api"] == "blas")
+            seen.update([self.threads, *(pool["num_threads"] for pool in blas)])
+        return run(self, *arguments)
+
+    monkeypatch.setattr(driver.Tracer, "_run", watched)
+    with threadpool_limits(2):
+        DantzigSelectorCV(n_jobs=2).fit(*regression(40, 300))
+    assert seen == {1}

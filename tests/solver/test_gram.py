@@ -1,7 +1,9 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from truth import VARIANTS, assert_same_path, assert_whole_and_certified, regression
@@ -153,3 +155,37 @@ def test_certify_proves_that_no_lower_r_is_feasible(dtype, factor):
     for r in (path.r[0], path.r[len(path.r) // 2], 1.02 * path.r[-1]):
         early = Path(replace(path.until(r)._record, status=Status.INFEASIBLE))
         assert early.certify(G, c).end > 1e-6
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("in_range", [True, False])
+def test_a_large_matrix_of_low_rank_gives_the_same_path_through_its_factor(variant, in_range):
+    X, y = regression(25, 600)
+    X[:, 7], X[:, 9] = X[:, 8], 0
+    G, c = X.T @ X, X.T @ y if in_range else np.eye(600)[8] + 0.5 * np.eye(600)[7]
+    path, direct = (dantzig_path_gram(matrix, c, variant) for matrix in (G, sp.csr_array(G)))
+    assert path.stats.scans < direct.stats.scans
+    assert path.status == direct.status == ("complete" if in_range else "infeasible")
+    assert path.certify(G, c).ok and np.isnan(path.rss(path.r[-1]))
+    assert_allclose([path.r[-1], path.l1_norms[-1]], [direct.r[-1], direct.l1_norms[-1]], rtol=1e-8)
+
+
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "G contains NaN"), (1e3, "symmetric")])
+def test_one_bad_entry_of_a_large_matrix_is_found(value, message):
+    X, y = regression(25, 600)
+    G = X.T @ X
+    G[301, 7] = value
+    with pytest.raises(ValueError, match=message):
+        dantzig_path_gram(G, X.T @ y)
+    G[301, 7] = G[7, 301] = G[7, 301] * (1 + 1e-6)
+    assert dantzig_path_gram(G, X.T @ y, r_min_ratio=0.01).certify(G, X.T @ y).ok
+
+
+def test_a_sparse_matrix_is_made_dense_once():
+    G = sp.diags_array([0.3, 1, 0.3], offsets=[-1, 0, 1], shape=(3000, 3000))
+    tracemalloc.start()
+    path = dantzig_path_gram(G, np.eye(3000, 1)[:, 0], r_min=0.01)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * 8 * 3000**2
+    assert path.certify(G, np.eye(3000, 1)[:, 0]).ok
