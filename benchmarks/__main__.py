@@ -5,10 +5,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import interfaces, limit, selection, shapes, targets
+from . import cross_validation, interfaces, limit, one_r, selection, shapes, targets
 from .measure import describe_machine
 
-SECTIONS = ("shapes", "targets", "interfaces", "selection", "limit")
+MODULES = one_r, cross_validation, targets, interfaces, selection, limit
+RUNS = {module.__name__.split(".")[-1]: module.run for module in MODULES}
+SECTIONS = ("shapes", *RUNS)
 
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
@@ -26,5 +28,4 @@ if __name__ == "__main__":
             if section == "shapes":
                 shapes.run(arguments.seed, arguments.cap, arguments.plot)
             else:
-                modules = targets, interfaces, selection, limit
-                modules[SECTIONS.index(section) - 1].run(arguments.seed)
+                RUNS[section](arguments.seed)

@@ -41,6 +41,9 @@ def entries(X: Floats, y: Floats) -> dict[str, Callable[[], Any]]:
         "sparse, 10% of X": partial(dp.dantzig_path, thinned, y),
         "Fortran order": partial(dp.dantzig_path, np.asfortranarray(X), y),
         "float32": partial(dp.dantzig_path, X.astype(np.float32), y),
+        "int8": partial(
+            dp.dantzig_path, np.digitize(X, np.quantile(X, [0.4, 0.8])).astype(np.int8), y
+        ),
         "pandas": partial(dp.dantzig_path, pd.DataFrame(X), pd.Series(y)),
         "sample_weight": partial(solve, sample_weight=rng.uniform(0.5, 2, n)),
         "penalty_factor": partial(solve, penalty_factor=np.r_[0, 0, rng.uniform(0.5, 2, p - 2)]),

@@ -82,7 +82,7 @@ def row(*cells: object) -> None:
 
 def describe_machine() -> str:
     blas = {f"BLAS {pool['architecture']}" for pool in threadpool_info() if "architecture" in pool}
-    packages = ("numpy", "scipy", "scikit-learn", "highspy", "pyprimal")
+    packages = ("numpy", "scipy", "scikit-learn", "celer", "highspy", "pyprimal")
     return (
         f"{platform.machine()}, {kernel_builds()[0]} kernels, {', '.join(sorted(blas))}; "
         f"Python {platform.python_version()}, " + ", ".join(f"{p} {version(p)}" for p in packages)

@@ -62,7 +62,10 @@ def compare(n: int, p: int, seed: int, cap: float) -> dict[str, tuple[float, str
         row(f"{n} x {p}", name, *cells, megabytes, "" if wrong is None else f"{wrong:.0e}")
 
     lars_error = violation(X, y, solvers.lars(X, y, path.r[-1]), path.r[0])
-    for name, seconds, wrong in ((OURS, ours, max(path.certify(X, y))), (LARS, lars, lars_error)):
+    for name, seconds, wrong in (
+        (OURS, ours, max(path.certify(X, y)[:3])),
+        (LARS, lars, lars_error),
+    ):
         report(name, seconds, "", isolated(measured, name, n, p, seed, cap)[1], wrong)
     for name in RIVALS:
         try:

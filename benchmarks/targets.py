@@ -86,7 +86,47 @@ def estimators(seed: int) -> Iterator[Result]:
     yield "5-fold CV over one whole path, 200 x 2000", measured, 4
     X, y = gaussian(500, 5000, seed)
     two, one = (partial(DantzigSelectorCV(n_jobs=jobs).fit, X, y) for jobs in (2, 1))
-    yield "CV with n_jobs=2 over n_jobs=1, 500 x 5000", ratio(two, one, 10), 1 / 1.6
+    yield "CV with n_jobs=2 over n_jobs=1, 500 x 5000", ratio(two, one, 4), 1 / 1.7
+    X, y = gaussian(2000, 10_000, seed)
+    shared, alone = (partial(dantzig_path, X, y, r_min_ratio=0.025, n_jobs=jobs) for jobs in (2, 1))
+    yield (
+        "path to 0.025 r_max with n_jobs=2 over one, 2000 x 10,000",
+        ratio(shared, alone, 0.5),
+        1 / 1.35,
+    )
+    X, y = gaussian(50_000, 100, seed)
+    measured = ratio(partial(DantzigSelectorCV().fit, X, y), partial(dantzig_path, X, y))
+    yield "5-fold CV over one whole path, 50,000 x 100", measured, 3
+
+
+def genotype_memory(validate: bool, seed: int) -> float:
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 3, (500, 100_000), dtype=np.int8)
+    y = X[:, :10].sum(axis=1) + rng.standard_normal(500)
+    fit = (
+        DantzigSelectorCV(max_features=100).fit
+        if validate
+        else partial(dantzig_path, max_features=100)
+    )
+    before = peak_bytes()
+    fit(X, y)
+    return (peak_bytes() - before) / X.nbytes
+
+
+def path_memory(seed: int) -> float:
+    X, y = gaussian(800, 3000, seed)
+    before = peak_bytes()
+    path = dantzig_path(X, y)
+    peak = peak_bytes() - before
+    path.save(file := io.BytesIO())
+    return peak / file.getbuffer().nbytes
+
+
+def memory(seed: int) -> Iterator[Result]:
+    for name, validate, most in (("path", False, 2.5), ("CV", True, 3)):
+        measured = isolated(genotype_memory, validate, seed)
+        yield f"peak memory over X, int8 500 x 100,000, 100 features, {name}", measured, most
+    yield "peak memory over the stored size, 800 x 3000", isolated(path_memory, seed), 1.3
 
 
 def time_and_memory(n: int, p: int, seed: int) -> tuple[float, int]:
@@ -113,6 +153,6 @@ def scaling(seed: int) -> Iterator[Result]:
 
 def run(seed: int) -> None:
     heading("Targets", "case", "measured", "at most", "")
-    for group in (on_each_shape, on_real_data, whole_paths, estimators, scaling):
+    for group in (on_each_shape, on_real_data, whole_paths, estimators, memory, scaling):
         for case, measured, most in group(seed):
             row(case, f"{measured:.3g}", f"{most:.3g}", "met" if measured <= most else "MISSED")
