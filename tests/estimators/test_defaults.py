@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
+from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
 from truth import least_squares, regression
@@ -247,3 +248,10 @@ def test_large_whole_weights_are_ambiguous_until_named(rng, rule):
 def test_very_uneven_weights_let_no_noise_in(rng, model, most, weights):
     data = rng.standard_normal((20, 150, 41))
     assert np.mean([picks(model, A[:, 1:], A[:, 0], weights) for A in data]) < most
+
+
+def test_uneven_bounds_are_passed_by_noise_as_often_as_even_ones(rng):
+    factor = rng.uniform(1, 3, 20)
+    X = rng.standard_normal((50, 20))
+    r = DantzigSelector(sigma=2, penalty_factor=factor).fit(X, 0.1 * rng.standard_normal(50)).r_
+    assert norm.sf(r * factor / 2).mean() == pytest.approx(norm.sf((2 * np.log(20)) ** 0.5))

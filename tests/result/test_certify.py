@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 from truth import regression
 
 from dantzig_path import AccuracyWarning, Path, dantzig_path, lasso_path
+from dantzig_path._data.sample import Sample
 from dantzig_path._result import certify
+from dantzig_path._result.products import sample_products
 
 X, y = regression(20, 30)
 path = dantzig_path(X, y)
@@ -100,3 +102,18 @@ def test_screening_hides_no_slight_violation_by_a_column_off_the_path(solve):
             X[:, j] + 1e-6 * np.sign((X[:, j] - X[:, j].mean()) @ residual) * residual
         )
         assert 1e-9 < path.certify(rival, y).primal < 1e-4
+
+
+@pytest.mark.parametrize("y_weight", [0, 1])
+def test_the_float32_screen_offers_the_columns_at_their_bounds_and_few_more(rng, y_weight):
+    X, y = regression(40, 1100)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0) / 40**0.5
+    columns, weights, levels = (
+        np.array([9, 2, 700]),
+        rng.normal(0, 50, (6, 3)),
+        rng.uniform(0.01, 3, 6),
+    )
+    reached = (abs((y_weight * y - weights @ Z[:, columns].T) @ Z) / levels[:, None]).max(axis=0)
+    bounds = reached * np.where(np.arange(1100) % 2, 1, 1.05)
+    screen = sample_products(Sample.read(X, y), centre=True).near_bounds
+    assert screen(columns, weights, y_weight, levels, bounds).tolist() == list(range(1, 1100, 2))

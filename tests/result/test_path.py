@@ -4,7 +4,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from truth import VARIANTS, assert_same_path, regression
 
-from dantzig_path import dantzig_path
+from dantzig_path import dantzig_path, dantzig_path_gram
 
 X, y = regression(20, 30)
 path = dantzig_path(X, y)
@@ -147,3 +147,15 @@ def test_raw_truncation_scales_each_threshold_as_its_bound():
     assert_allclose(dantzig_path(X, y, "raw", False).truncated(1), [9, 2.75, 0.5625])
     doubled = dantzig_path(X, y, "raw", False, penalty_factor=[1, 1, 2])
     assert_allclose(doubled.truncated(1), [9, 2.75, 0])
+
+
+def test_rss_at_several_r():
+    r = path.r[0] * np.array([0.5, 0.01])
+    assert_allclose(path.rss(r), ((y[:, None] - path.predict(X, r)) ** 2).sum(axis=0))
+
+
+def test_r_at_a_norm_where_an_unpenalised_coefficient_changes_sign():
+    # b = (1 - t / 2, t) with t = (3 - r) / 0.75 = 4 at r = 0, so the norm is 1.5 t - 1 past t = 2.
+    path = dantzig_path_gram([[1, 0.5], [0.5, 1]], [1, 3.5], penalty_factor=[0, 1])
+    assert path.r_at(l1_norm=3.5) == pytest.approx(3 - 0.75 * 3)
+    assert path.r_at(l1_norm=1.5) == pytest.approx(3 - 0.75 * 1)

@@ -145,3 +145,12 @@ def test_pickles_inside_are_not_run(file, tmp_path):
     with np.load(file, allow_pickle=True) as archive:
         archive["r"]
     assert (tmp_path / "ran").exists()
+
+
+def test_knots_that_do_not_fall_and_compressed_members_are_refused(file):
+    with np.load(file) as archive:
+        np.savez_compressed(stream := io.BytesIO(), **archive)
+    rewrite(file, r=PATHS[0].r[[0, 0, *range(2, len(PATHS[0].r))]])
+    for damaged in (file, stream):
+        with pytest.raises(ValueError, match="damaged"):
+            load_path(damaged)

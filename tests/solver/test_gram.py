@@ -9,6 +9,8 @@ from scipy.optimize import linprog
 from truth import VARIANTS, assert_same_path, assert_whole_and_certified, regression
 
 from dantzig_path import Path, Status, dantzig_path, dantzig_path_gram, reference
+from dantzig_path._data.gram import Gram
+from dantzig_path._solver.gram import PreparedGram
 
 
 @pytest.mark.parametrize("shape", [(30, 10), (10, 30)])
@@ -189,3 +191,9 @@ def test_a_sparse_matrix_is_made_dense_once():
     tracemalloc.stop()
     assert peak < 1.4 * 8 * 3000**2
     assert path.certify(G, np.eye(3000, 1)[:, 0]).ok
+
+
+def test_a_right_hand_side_in_the_range_of_a_factor_needs_no_offset():
+    X, y = regression(25, 600)
+    gram = Gram(X.T @ X, "normalized")
+    assert PreparedGram(gram, short=False).problem(X.T @ y / gram.norms).dense is not None
