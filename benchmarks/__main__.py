@@ -5,10 +5,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import cross_validation, interfaces, limit, one_r, selection, shapes, targets
+from . import cross_validation, interfaces, limit, one_r, precision, selection, shapes, targets
 from .measure import describe_machine
 
-MODULES = one_r, cross_validation, targets, interfaces, selection, limit
+MODULES = one_r, cross_validation, precision, targets, interfaces, selection, limit
 RUNS = {module.__name__.split(".")[-1]: module.run for module in MODULES}
 SECTIONS = ("shapes", *RUNS)
 

@@ -20,12 +20,24 @@ from ._solver.driver import AccuracyWarning
 from ._solver.functions import dantzig_path, dantzig_path_gram, lasso_path
 
 if TYPE_CHECKING:
+    from ._estimators.covariance import CLIME as CLIME
+    from ._estimators.covariance import CLIMECV as CLIMECV
     from ._estimators.regression import DantzigSelector as DantzigSelector
     from ._estimators.regression import DantzigSelectorCV as DantzigSelectorCV
     from ._estimators.regression import DantzigSelectorIC as DantzigSelectorIC
+    from ._precision.path import PrecisionPath as PrecisionPath
+    from ._precision.path import clime_path as clime_path
 
-# These load on first use, and so stay out of `import *`.
-_ESTIMATORS = ("DantzigSelector", "DantzigSelectorCV", "DantzigSelectorIC")
+# These load on first use, and so stay out of `import *`. The estimators need scikit-learn.
+_LAZY = {
+    "CLIME": "._estimators.covariance",
+    "CLIMECV": "._estimators.covariance",
+    "DantzigSelector": "._estimators.regression",
+    "DantzigSelectorCV": "._estimators.regression",
+    "DantzigSelectorIC": "._estimators.regression",
+    "PrecisionPath": "._precision.path",
+    "clime_path": "._precision.path",
+}
 _SUBMODULES = ("reference", "theory")
 
 __all__ = [
@@ -45,9 +57,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name in _ESTIMATORS:
-        import_extra("sklearn.base", "sklearn", name)
-        return getattr(import_module("._estimators.regression", __name__), name)
+    if module := _LAZY.get(name):
+        if module.startswith("._estimators"):
+            import_extra("sklearn.base", "sklearn", name)
+        return getattr(import_module(module, __name__), name)
     if name in _SUBMODULES:
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

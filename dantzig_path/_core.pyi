@@ -23,6 +23,16 @@ def blend_rows(
     shares: Floats,
     out: Floats,
 ) -> None: ...
+def inverse_columns(
+    source: Floats,
+    factored: bool,
+    norms: Floats,
+    targets: Ints,
+    starts: Ints,
+    blocks: NDArray[np.intc],
+    r_min: float,
+    callback: Callable[[], None],
+) -> tuple[Floats, Floats, list[int]]: ...
 
 class Team:
     helpers: int

@@ -1,20 +1,34 @@
-"""A sparse precision matrix by CLIME (Cai, Liu and Luo, 2011).
+"""Which measurements of a tumour's cell nuclei depend on each other directly?
 
-Column j minimizes |b|_1 subject to |S b - e_j|_inf <= r, which is the raw variant.
+The data are the Wisconsin diagnostic breast cancer measurements (Street, Wolberg and Mangasarian,
+1993), which ship with scikit-learn. Usage: python examples/clime.py [picture.png]
 """
 
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import numpy as np
+from sklearn.datasets import load_breast_cancer
+from sklearn.model_selection import train_test_split
 
-from dantzig_path import dantzig_path_gram
+from dantzig_path import CLIME, CLIMECV
 
-n, p, r = 400, 30, 0.15
-truth = np.eye(p) + 0.4 * (np.eye(p, k=1) + np.eye(p, k=-1))
-samples = np.random.default_rng(0).multivariate_normal(np.zeros(p), np.linalg.inv(truth), n)
-S = np.cov(samples, rowvar=False)
+X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+# One class, since a mixture is not Gaussian; and roots, since the measurements are skewed.
+train, test = train_test_split(np.sqrt(X[benign == 1]), random_state=0)
 
-paths = dantzig_path_gram(S, np.eye(p), "raw", r_min=r)
-columns = np.column_stack([path.coef(r) for path in paths])
-precision = np.where(abs(columns) <= abs(columns.T), columns, columns.T)  # the smaller of a pair
+model = CLIMECV().fit(train)
+independent = CLIME(r=1).fit(train)
+edges = model.edge_table()
+print(f"r = {model.r_:.3f} leaves {len(edges)} of 435 pairs. The strongest:")
+print(*str(edges).splitlines()[:9], sep="\n")
+print(
+    f"Held-out log-likelihood {model.score(test):.1f}; independence {independent.score(test):.1f}"
+)
 
-found, edges = np.triu(precision, 1) != 0, np.triu(truth, 1) != 0
-print(f"{(found & edges).sum()} of {edges.sum()} edges found, {(found & ~edges).sum()} false")
+picture = Path(sys.argv[1] if len(sys.argv) > 1 else "output/clime.png")
+picture.parent.mkdir(parents=True, exist_ok=True)
+model.plot_graph().set_title("Benign tumours: the graph of 30 measurements")
+plt.savefig(picture, dpi=110)
+print(f"The plot is in {picture}")

@@ -8,6 +8,13 @@
 /* Every length passed to a dense kernel is a multiple of PAD, and the padding holds zeros. */
 enum { PAD = 8, COARSE_PAD = 16 };
 
+/* Small arrays share blocks of this many bytes, unless a sanitizer is to see each one's bounds. */
+#ifdef __SANITIZE_ADDRESS__
+enum { SHARED_BLOCK = 0 };
+#else
+enum { SHARED_BLOCK = 2048 };
+#endif
+
 /* A vector of doubles, or of double-doubles hi + lo where lo is not NULL.
    A kernel works in double-double exactly when its output has a low part. */
 typedef struct {

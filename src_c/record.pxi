@@ -27,7 +27,7 @@ cdef class Buffer:
         if size > self.size:
             with gil:
                 PyByteArray_Resize(self.content, size + (
-                    size // 32 if size > 1 << 24 else max(size // 4, min(3 * size, 1 << 22), 4096)))
+                    size // 32 if size > 1 << 24 else max(size // 4, min(3 * size, 1 << 22), 384)))
                 self.data, self.size = PyByteArray_AS_STRING(self.content), len(self.content)
         return 0
 

@@ -17,6 +17,7 @@ cdef extern from "kernels.h" nogil:
     enum:
         PAD
         COARSE_PAD
+        SHARED_BLOCK
 
     ctypedef struct Vector:
         double* hi
@@ -100,8 +101,20 @@ cdef class Memory:
     """Zeroed, cache-aligned blocks that are freed together."""
 
     cdef void* newest  # each block starts with a pointer to the one before
+    cdef char* spare
+    cdef Py_ssize_t spare_size
 
     cdef void* take(self, Py_ssize_t size) except NULL:
+        if not 0 < size <= SHARED_BLOCK // 4:
+            return self.new_block(size)
+        size = (size + 63) & -64
+        if size > self.spare_size:
+            self.spare, self.spare_size = <char*>self.new_block(SHARED_BLOCK), SHARED_BLOCK
+        self.spare += size
+        self.spare_size -= size
+        return self.spare - size
+
+    cdef void* new_block(self, Py_ssize_t size) except NULL:
         cdef void** block = <void**>PyMem_RawCalloc(size + 64, 1)
         if block == NULL:
             raise MemoryError(f"cannot allocate {size:,} bytes")

@@ -7,11 +7,11 @@ import sys
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from truth import ROOT
 
-from dantzig_path import reference, theory
+from dantzig_path import theory
 from dantzig_path._estimators import regression
+from dantzig_path._precision import path
 from dantzig_path._solver import functions
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [functions, regression, theory])
+@pytest.mark.parametrize("module", [functions, path, regression, theory])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
@@ -69,13 +69,11 @@ def test_diabetes(example, capsys):
     assert "\ncertified: primal" in capsys.readouterr().out
 
 
-def test_clime_agrees_with_the_lp(example):
+def test_clime(example, capsys):
     result = example("clime")
-    for c, column in zip(np.eye(result["p"]), result["columns"].T, strict=True):
-        assert_allclose(
-            column, reference.solve_gram(result["S"], c, result["r"], "raw").coef, atol=1e-7
-        )
-    assert (result["found"] >= result["edges"]).all()
+    assert result["picture"].stat().st_size > 10_000
+    assert "mean texture" in capsys.readouterr().out
+    assert result["model"].score(result["test"]) > result["independent"].score(result["test"]) + 10
 
 
 def test_screening(example):

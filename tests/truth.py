@@ -23,6 +23,13 @@ def regression(n, p, seed=0, noise=0.5):
     return X, X[:, :3] @ [2, -1.5, 1][:p] + 3 + noise * rng.standard_normal(n)
 
 
+def band_graph(n, p, seed=0):
+    """Gaussian rows, and their precision matrix."""
+    precision = np.eye(p) + 0.4 * (np.eye(p, k=1) + np.eye(p, k=-1))
+    rows = np.random.default_rng(seed).standard_normal((p, n))
+    return np.linalg.solve(np.linalg.cholesky(precision).T, rows).T, precision
+
+
 @st.composite
 def small_designs(draw, largest=7):
     """Integer, 0/1 and +-1 designs, which are full of ties."""

@@ -47,6 +47,7 @@ class Gram:
         if G.shape[0] != G.shape[1]:
             raise ValueError(f"G must be square, but has shape {G.shape}")
         self._G = G = G if is_sparse(G) else np.asarray(G)
+        self.dtype = G.dtype
         diagonal = G.diagonal().astype(np.float64)
         if not np.isfinite(diagonal).all():
             require_finite(G, "G", self.names)
@@ -76,7 +77,7 @@ class Gram:
 
     @cached_property
     def rounding(self) -> Rounding:
-        return Rounding(self.unit, self._G.dtype)
+        return Rounding(self.unit, self.dtype)
 
     def factor(self) -> Floats | None:
         """Few rows Z with Z'Z = the unit G to float64's rounding, if it has so low a rank.

@@ -16,6 +16,7 @@ from .read import is_dask, is_sparse, read_matrix, read_vector
 from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
 
 BLOCK_ENTRIES = 2**18
+NO_RESPONSE = object()  # as y
 
 
 class Moments(NamedTuple):
@@ -47,7 +48,11 @@ class Sample:
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
         X, names = read_matrix(X)
         (n, p), lazy = X.shape, is_dask(X)
-        Y = read_vector(y, n, "y", "rows of X", lazy)[:, None]
+        Y = (
+            np.empty((n, 0))
+            if y is NO_RESPONSE
+            else read_vector(y, n, "y", "rows of X", lazy)[:, None]
+        )
         if sample_weight is not None:
             sample_weight = read_vector(sample_weight, n, "sample_weight", "rows of X", lazy)
         if lazy and n <= p:

@@ -1,9 +1,10 @@
 """How many observations a set of sample weights stands for."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from .._params import require_choice
 from .._typing import Floats
 from .cluster import fetch
 from .sample import Sample
@@ -20,7 +21,7 @@ class Observations(NamedTuple):
 
 
 def observations(sample: Sample, kind: WeightKind, needed: bool = True) -> Observations:
-    n, unit = _count(sample, kind, needed)
+    n, unit = count_observations(sample, kind, needed)
     return Observations(n, unit, min(n, _distinct_rows(sample)) if needed else n)
 
 
@@ -53,11 +54,14 @@ def _row_keys(sample: Sample) -> Floats:
     return sample.reduce(lambda block: np.einsum("ij,j->i", block.X, probe), np.append)
 
 
-def _count(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
-    """Counts stand for their sum, and relative weights for Kish's (sum w)^2 / sum w^2.
+def count_observations(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
+    """n, and the weight of one observation.
+
+    Counts stand for their sum, and relative weights for Kish's (sum w)^2 / sum w^2.
 
     If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
     """
+    require_choice("weight_kind", kind, get_args(WeightKind))
     if (weights := sample.weights) is None:
         return len(sample.Y), 1
     total = weights.sum()

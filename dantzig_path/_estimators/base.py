@@ -1,4 +1,4 @@
-"""What the three estimators share: reading input as scikit-learn expects, and predicting."""
+"""What the estimators share: reading input as scikit-learn expects, and predicting."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,20 +35,9 @@ def _needs_conversion(data: Data, what: str, ndim: int) -> bool:
     )
 
 
-class PathRegressor(RegressorMixin, BaseEstimator):
-    variant: Variant
-    fit_intercept: bool
-    refit: RefitKind
-    threshold: float
-    penalty_factor: Data
-    r_min: float | None
-    r_min_ratio: float | None
-    max_features: int | None
-    max_knots: int | None
+class Estimator(BaseEstimator):
     progress: ShowProgress
     weight_kind: WeightKind
-
-    penalty = "l1"  # tells SelectFromModel to keep the nonzero coefficients, as it does Lasso's
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -60,6 +49,31 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         for name, value in arguments.items():
             if name != "self":
                 setattr(self, name, value)
+
+    def _checked(self, X: Data, reset: bool) -> Data:
+        if _needs_conversion(X, "X", ndim=2):
+            X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
+        elif is_dask(X) and np.isnan(X.shape).any():
+            X = X[...].compute_chunk_sizes()
+        frame = as_frame(X, "X")
+        validate_data(
+            self, X if frame is None else schema_of(frame), reset=reset, skip_check_array=True
+        )
+        return X
+
+
+class PathRegressor(RegressorMixin, Estimator):
+    variant: Variant
+    fit_intercept: bool
+    refit: RefitKind
+    threshold: float
+    penalty_factor: Data
+    r_min: float | None
+    r_min_ratio: float | None
+    max_features: int | None
+    max_knots: int | None
+
+    penalty = "l1"  # tells SelectFromModel to keep the nonzero coefficients, as it does Lasso's
 
     def _options(self, r: float = 0.0) -> Options:
         """The path's options, ending no lower than r."""
@@ -73,17 +87,6 @@ class PathRegressor(RegressorMixin, BaseEstimator):
         if self.threshold and self.refit != "gauss":
             raise ValueError('threshold applies only with refit="gauss"')
         return Refit(self.refit, self.threshold)
-
-    def _checked(self, X: Data, reset: bool) -> Data:
-        if _needs_conversion(X, "X", ndim=2):
-            X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
-        elif is_dask(X) and np.isnan(X.shape).any():
-            X = X[...].compute_chunk_sizes()
-        frame = as_frame(X, "X")
-        validate_data(
-            self, X if frame is None else schema_of(frame), reset=reset, skip_check_array=True
-        )
-        return X
 
     def _read(self, X: Data, y: Data, sample_weight: Data) -> Sample:
         require_choice("weight_kind", self.weight_kind, get_args(WeightKind))

@@ -1,6 +1,7 @@
 """Exact cross-validation: each fold's held-out error is a piecewise-quadratic curve in r."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from math import sqrt
@@ -112,6 +113,20 @@ def _advance(path: Fold | WholePath, task: Task, until: float) -> Any:
     return path.advance(task, until)
 
 
+def mean_and_standard_error(folds: Iterable[Floats], shares: Floats) -> tuple[Floats, Floats]:
+    """NaN for a single fold. Folds of unequal weight count as fewer, by Kish's formula."""
+    shares = shares / shares.sum()
+    mean = variance = np.zeros(1)
+    for share, total, errors in zip(shares, shares.cumsum(), folds, strict=True):  # West's updates
+        change = errors - mean
+        mean, variance = (
+            mean + change * share / total,
+            variance + change**2 * share * (1 - share / total),
+        )
+    pairs = 2 * shares[1:] @ shares.cumsum()[:-1]  # 1 - sum shares^2, accurately
+    return mean, np.sqrt(variance * (shares @ shares) / (pairs or np.nan))
+
+
 class Validation:
     """The folds' errors, each weighed by its held-out weight."""
 
@@ -121,14 +136,7 @@ class Validation:
         self.mean = Curve.mean(folds, self._shares, top, end)
 
     def standard_error(self, r: Floats) -> Floats:
-        """NaN for a single fold. Folds of unequal weight count as fewer, by Kish's formula."""
-        if len(self._folds) == 1:
-            return np.full(len(r), np.nan)
-        mean, variance = self.mean(r), np.zeros(len(r))
-        for share, fold in zip(self._shares, self._folds, strict=True):
-            variance += share * (fold(r) - mean) ** 2
-        pairs = 2 * self._shares[1:] @ self._shares.cumsum()[:-1]  # 1 - sum shares^2, accurately
-        return np.sqrt(variance * (self._shares @ self._shares) / pairs)
+        return mean_and_standard_error((fold(r) for fold in self._folds), self._shares)[1]
 
     def at(self, r: float) -> tuple[float, float]:
         """The mean error and its standard error."""

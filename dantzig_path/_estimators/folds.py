@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from .._data.frames import is_dask_frame, is_pandas
+from .._data.labels import in_fixed_order, require_same_rows
 from .._data.sample import Sample
 from .._typing import Data, Ints
 
@@ -69,3 +74,42 @@ def partition(splits: list[Split], n: int) -> list[Ints]:
     tests = [split.test for split in splits]
     once = len(tests) <= 10 and (np.bincount(np.concatenate(tests), minlength=n) == 1).all()
     return tests if once else []
+
+
+class SplitsRows(BaseEstimator):
+    """For estimators with `cv` and `random_state`."""
+
+    cv: Any
+    random_state: int | np.random.RandomState | None
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def _paired(self, X: Data, y: Data, sample_weight: Data, groups: Data) -> list[Data]:
+        """The same and `cv`, with rows whose numbers keep their meaning."""
+        require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
+        return in_fixed_order(X, y, sample_weight, groups, self.cv)
+
+    def _split(
+        self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any]
+    ) -> list[Split]:
+        splitter = make_splitter(cv, len(sample.Y), groups is not None, self.random_state)
+        metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
+        if get_config()["enable_metadata_routing"]:
+            router, metadata = self._route_to(splitter), metadata | params
+            metadata["sample_weight"] = sample.weights
+            wanted = {name: metadata[name] for name in router.consumes("fit", metadata) | {*params}}
+            metadata = process_routing(router, "fit", **wanted).splitter.split
+        elif params:
+            raise TypeError(f"fit got {', '.join(params)}, which needs enable_metadata_routing")
+        rows = X if sample.layout == "dense" and is_pandas(X) else sample.X
+        y = np.asarray(sample.Y)[:, 0] if sample.Y.shape[1] else None
+        return read_splits(cv, splitter.split(rows, y, **metadata), sample)
+
+    def _route_to(self, splitter: Any) -> MetadataRouter:
+        mapping = MethodMapping().add(caller="fit", callee="split")
+        return MetadataRouter(type(self).__name__).add(splitter=splitter, method_mapping=mapping)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Routes to this estimator, which asks for `groups` by default, and to its splitter."""
+        splitter = self.cv if hasattr(self.cv, "split") else None
+        return self._route_to(splitter).add_self_request(self)

@@ -1,16 +1,11 @@
 """scikit-learn estimators that choose r. docs/selection.md describes the rules."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import get_config
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.frames import is_dask_frame, is_pandas
-from .._data.labels import in_fixed_order, require_same_rows
-from .._data.sample import Sample
 from .._data.weights import WeightKind, observations
 from .._params import Options, require_choice, require_number
 from .._result.plot import plot_selection
@@ -22,7 +17,7 @@ from .base import PathRegressor
 from .choice import choose
 from .criteria import EXACT_FIT, Criterion, score_path
 from .cross_validation import Search, Task
-from .folds import Split, make_splitter, partition, read_splits
+from .folds import SplitsRows, partition
 from .noise import universal_r
 from .refit import Model, RefitKind, Rows
 from .stopping import is_deep
@@ -112,7 +107,7 @@ class DantzigSelector(PathRegressor):
         return self
 
 
-class DantzigSelectorCV(PathRegressor):
+class DantzigSelectorCV(SplitsRows, PathRegressor):
     """The Dantzig selector with r chosen by cross-validation, exactly and with no grid.
 
     Parameters
@@ -142,8 +137,6 @@ class DantzigSelectorCV(PathRegressor):
     path_ : Path
         The path down to `r_min_`, before any refit.
     """
-
-    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -175,8 +168,7 @@ class DantzigSelectorCV(PathRegressor):
         require_choice("stop_early", self.stop_early, (True, False))
         options, refit = self._options(), self._refit()
         with Progress(self.progress, "fold stages") as job:
-            require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
-            X, y, sample_weight, groups, cv = in_fixed_order(X, y, sample_weight, groups, self.cv)
+            X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
             sample = self._read(X, y, sample_weight)
             splits = self._split(X, sample, cv, groups, params)
             if self.rule == "1se" and len(splits) == 1:
@@ -202,30 +194,6 @@ class DantzigSelectorCV(PathRegressor):
             if search.cut_short or tracer.cut_short:
                 warn_of_early_end(max(self.cv_r_[-1], self.r_min_ * tracer.cut_short), stacklevel=2)
         return self
-
-    def _split(
-        self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any]
-    ) -> list[Split]:
-        splitter = make_splitter(cv, len(sample.Y), groups is not None, self.random_state)
-        metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
-        if get_config()["enable_metadata_routing"]:
-            router, metadata = self._route_to(splitter), metadata | params
-            metadata["sample_weight"] = sample.weights
-            wanted = {name: metadata[name] for name in router.consumes("fit", metadata) | {*params}}
-            metadata = process_routing(router, "fit", **wanted).splitter.split
-        elif params:
-            raise TypeError(f"fit got {', '.join(params)}, which needs enable_metadata_routing")
-        rows = X if sample.layout == "dense" and is_pandas(X) else sample.X
-        return read_splits(cv, splitter.split(rows, np.asarray(sample.Y)[:, 0], **metadata), sample)
-
-    def _route_to(self, splitter: Any) -> MetadataRouter:
-        mapping = MethodMapping().add(caller="fit", callee="split")
-        return MetadataRouter(type(self).__name__).add(splitter=splitter, method_mapping=mapping)
-
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Routes to this estimator, which asks for `groups` by default, and to its splitter."""
-        splitter = self.cv if hasattr(self.cv, "split") else None
-        return self._route_to(splitter).add_self_request(self)
 
     def _choose(self, tracer: Tracer, rows: Rows, n: float, held_out: float) -> None:
         mean, refit = self._validation.mean, self._refit()

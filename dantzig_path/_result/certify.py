@@ -76,7 +76,10 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
         data = sample_products(sample, record.fit_intercept)
     if len(data.norms) != record.n_features:
         raise ValueError(f"X has {len(data.norms)} features, but the path has {record.n_features}")
+    return certify_with(record, data)
 
+
+def certify_with(record: Record, data: Products) -> Certificate:
     lasso = record.method == "lasso"
     bounds = variant_bounds(data.norms, record.variant, record.penalty_factor, lasso)
     if np.isinf(bounds.v[record.features]).any():  # the path uses a column that is constant here

@@ -15,14 +15,15 @@ if TYPE_CHECKING:
 
 BACKGROUND_POINTS = 400  # more than this cannot be told apart in the grey profiles
 LONGEST_LABEL = 28
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' names
 PATH_STYLES = ("solid", (0, (5, 2)), (0, (1, 1.5)), "dashdot")
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def new_axes(ax: "Axes | None", size: tuple[float, float] = (7.5, 4.5)) -> "Axes":
     if ax is not None:
         return ax
     pyplot = import_extra("matplotlib.pyplot", "plot", "Plotting")
-    _, ax = pyplot.subplots(figsize=(7.5, 4.5), layout="constrained")
+    _, ax = pyplot.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -32,6 +33,9 @@ def _r_axis(ax: "Axes", log: bool) -> None:
     ax.set_xlabel("r")
     if log:
         ax.set_xscale("log")
+        if max(ax.get_xlim()) < 10 * min(ax.get_xlim()):  # too short for powers of ten
+            ax.xaxis.set_minor_formatter("{x:g}")
+            ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_inverted(True)
 
 
@@ -91,14 +95,20 @@ def _label_ends(ax: "Axes", ends: list[tuple[float, str, str]]) -> None:
     downward = np.minimum.accumulate((wanted - steps)[::-1])[::-1]
     places = np.clip((upward + downward) / 2, 0, 1 - steps[-1]) + steps
     for place, (_, name, colour) in zip(places, ends, strict=True):
-        text = name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
-        style: dict[str, Any] = {
-            "fontsize": 9,
-            "va": "center",
-            "parse_math": False,
-            "usetex": False,
-        }
-        ax.text(1.01, place, text, transform=ax.transAxes, color=colour, **style)
+        ax.text(
+            1.01,
+            place,
+            shortened(name),
+            transform=ax.transAxes,
+            color=colour,
+            fontsize=9,
+            va="center",
+            **PLAIN_TEXT,
+        )
+
+
+def shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
 
 
 def plot_path(
@@ -106,7 +116,7 @@ def plot_path(
 ) -> "Axes":
     require_choice("x", x, ("r", "l1_norm"))
     main = _main_features(_importance(path), labels)
-    ax = _axes(ax)
+    ax = new_axes(ax)
     r = _samples(path, log)
     places = r if x == "r" else _between_knots(path, path.l1_norms(), r)
     if log:
@@ -166,7 +176,7 @@ def plot_paths(
     areas = [_importance(path) for _, path in items]
     main = _main_features(np.max([area / (area.max() or 1) for area in areas], axis=0), labels)
 
-    ax = _axes(ax)
+    ax = new_axes(ax)
     ends, handles, titles = [], [], []
     for (title, path), style in zip(items, PATH_STYLES, strict=False):
         r = _samples(path, log)
@@ -182,7 +192,7 @@ def plot_paths(
         titles.append(title)
     legend = ax.legend(handles, ["path"] * len(handles), fontsize=9)  # it may skip "_name"
     for text, title in zip(legend.get_texts(), titles, strict=True):
-        text.set(text=title, parse_math=False, usetex=False)
+        text.set(text=title, **PLAIN_TEXT)
     _coefficient_axis(ax, standardize)
     _r_axis(ax, log)
     _label_ends(ax, ends)
@@ -218,7 +228,7 @@ def plot_selection(
     log: bool,
 ) -> "Axes":
     """A score against r, with an optional error band and the chosen values of r."""
-    ax = _axes(ax)
+    ax = new_axes(ax)
     log = log and bool((r > 0).any())
     shown = np.isfinite(scores) & ((r > 0) | (not log))
     if band is not None:

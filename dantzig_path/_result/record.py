@@ -12,6 +12,10 @@ from .._data.read import read_array
 from .._typing import Floats, Ints, Names, Variant
 
 
+def feature_name(names: Names, feature: int) -> str:
+    return f"x{feature}" if names is None else names[feature]
+
+
 class Status(StrEnum):
     """Why a path ends. Each member equals its lower-case name."""
 
@@ -157,7 +161,7 @@ class Record:
         return self.row_sums(np.abs(self.coefs))
 
     def name(self, feature: int) -> str:
-        return f"x{feature}" if self.feature_names is None else self.feature_names[feature]
+        return feature_name(self.feature_names, feature)
 
     def until(self, r: float) -> "Record":
         """The part from r_max down to r."""

@@ -1,0 +1,76 @@
+"""CLIME beside the graphical lasso, and its time and memory on wide data."""
+
+import time
+import warnings
+from functools import partial
+
+import numpy as np
+from sklearn.covariance import GraphicalLassoCV
+
+from dantzig_path import CLIME, CLIMECV, dantzig_path_gram
+
+from .measure import heading, isolated, milliseconds, peak_bytes, row, side_by_side
+from .problems import Floats
+
+GRAPHS = ("band", "hub", "random")
+
+
+def graph(kind: str, n: int, p: int, seed: int) -> tuple[Floats, Floats]:
+    """Gaussian rows of unit variance, and their precision matrix.
+
+    Edges join neighbours, or each of 20 variables to the first of them, or 3 / p of the pairs. They
+    weigh 0.3, and the diagonal makes the least eigenvalue 0.2 before the variances are scaled.
+    """
+    rng, (i, j) = np.random.default_rng(seed), np.indices((p, p))
+    upper = {"band": j == i + 1, "hub": (i % 20 == 0) & (j // 20 == i // 20)}
+    edges = 0.3 * np.triu(upper.get(kind, rng.random((p, p)) < 3 / p), 1)
+    precision = edges + edges.T
+    precision += (0.2 - np.linalg.eigvalsh(precision)[0]) * np.eye(p)
+    deviations = np.sqrt(np.linalg.inv(precision).diagonal())
+    precision *= np.outer(deviations, deviations)
+    rows = np.linalg.solve(np.linalg.cholesky(precision).T, rng.standard_normal((p, n))).T
+    return np.ascontiguousarray(rows), precision
+
+
+def column_by_column(X: Floats, r: float) -> Floats:
+    """The same estimate through `dantzig_path_gram`."""
+    paths = dantzig_path_gram(np.corrcoef(X.T), np.eye(X.shape[1]), "raw", r_min=r)
+    columns = np.column_stack([path.coef(r) for path in paths])
+    return np.where(abs(columns) <= abs(columns.T), columns, columns.T)
+
+
+def time_and_peak(n: int, p: int, seed: int) -> tuple[float, int]:
+    noise = np.random.default_rng(seed).standard_normal((n, p + 1))
+    started = time.perf_counter()
+    CLIME().fit(noise[:, 1:] + 0.5 * noise[:, :-1])
+    return time.perf_counter() - started, peak_bytes()
+
+
+def run(seed: int) -> None:
+    columns = "Frobenius error", "false edges", "missed edges", "ms"
+    heading("Graphs: CLIMECV; GraphicalLassoCV", "graph", "n x p", *columns)
+    for n, p, kinds in ((200, 60, GRAPHS), (100, 150, GRAPHS[:1])):
+        for kind in kinds:
+            (X, truth), results = graph(kind, n, p, seed), []
+            for model in (CLIMECV(), GraphicalLassoCV()):
+                started = time.perf_counter()
+                with warnings.catch_warnings(action="ignore"):
+                    estimate = model.fit(X).precision_
+                seconds, found, edges = time.perf_counter() - started, estimate != 0, truth != 0
+                counts = (found & ~edges).sum() // 2, (edges & ~found).sum() // 2
+                results.append(
+                    (f"{np.linalg.norm(estimate - truth):.2f}", *counts, milliseconds(seconds))
+                )
+            row(kind, f"{n} x {p}", *(f"{a}; {b}" for a, b in zip(*results, strict=True)))
+
+    heading("One r, band graph", "n x p", "CLIME, ms", "column by column", "estimates differ by")
+    for p in (1000, 2000):
+        X, r = graph("band", 200, p, seed)[0], (np.log(p) / 200) ** 0.5
+        model, rival = CLIME(r, ridge=0, refit=None), partial(column_by_column, X, r)
+        ours, theirs = side_by_side(partial(model.fit, X), rival, budget=0.3)
+        gap = abs(model.precision_ * np.outer(X.std(axis=0), X.std(axis=0)) - rival()).max()
+        row(f"200 x {p}", milliseconds(ours), f"{theirs / ours:.1f}", f"{gap:.0e}")
+    seconds, peak = isolated(time_and_peak, 200, 20_000, seed)
+    print(
+        f"\nCLIME() at 200 x 20,000: {seconds:.1f} s, in a process of {peak / 1e6:.0f} MB at most."
+    )

@@ -1,0 +1,325 @@
+"""CLIME as estimators in the manner of `sklearn.covariance`. docs/precision.md describes them."""
+
+from functools import cached_property
+from math import log, pi, sqrt
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.linalg import splu
+from sklearn.covariance import EmpiricalCovariance
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._data.labels import select_columns
+from .._data.sample import NO_RESPONSE, Sample
+from .._data.weights import WeightKind, count_observations
+from .._params import require_choice, require_number
+from .._precision.columns import Columns, map_columns
+from .._precision.covariance import Covariance
+from .._precision.graph import edge_table, plot_graph
+from .._precision.matrix import (
+    partial_correlations,
+    refitted,
+    repaired,
+    require_reach,
+    scaled,
+    symmetrized,
+)
+from .._result.plot import plot_selection
+from .._result.table import Table
+from .._runtime.parallel import map_tasks, one_blas_thread_each
+from .._runtime.progress import Progress
+from .._typing import Data, Floats, ShowProgress
+from .base import Estimator
+from .cross_validation import mean_and_standard_error
+from .folds import SplitsRows
+from .graph_selection import Recipe, descend, graphs, held_out_losses, instabilities
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class _PrecisionEstimator(Estimator, EmpiricalCovariance):
+    ridge: float | Literal["auto"]
+    standardize: bool
+    refit: Literal["gauss"] | None
+    assume_centered: bool
+    n_jobs: int | None
+
+    store_precision = True
+
+    def _read_rows(self, X: Data, sample_weight: Data, needs_n: bool) -> tuple[Sample, Covariance]:
+        require_choice("refit", self.refit, ("gauss", None))
+        require_choice("assume_centered", self.assume_centered, (True, False))
+        sample = Sample.read(self._checked(X, reset=True), NO_RESPONSE, sample_weight)
+        if len(sample.Y) == 1:
+            raise ValueError(
+                f"Found array with 1 sample(s) (shape={sample.shape}) while a minimum of 2 is "
+                f"required by {type(self).__name__}."
+            )
+        n, _ = count_observations(sample, self.weight_kind, needs_n or self.ridge == "auto")
+        covariance = Covariance.of(sample, n, not self.assume_centered).require_variation()
+        return sample, covariance.prepared(self.ridge, self.standardize)
+
+    def _fit_at(self, covariance: Covariance, r: float, job: Progress) -> None:
+        with one_blas_thread_each(self.n_jobs):
+            columns = Columns.join(
+                map_columns(Columns._make, covariance, r, False, self.n_jobs, job)
+            )
+        require_reach(columns.ends(), r, covariance.names)
+        estimate = symmetrized(columns.at(r))
+        estimate = refitted(estimate, covariance) if self.refit else estimate
+        estimate, self.shrinkage_ = repaired(estimate, covariance)
+        self.sparse_precision_ = scaled(estimate, 1 / covariance.scales)
+        self.r_, self.location_, self._names = float(r), covariance.means, covariance.names
+        for stale in ("precision_", "covariance_"):
+            self.__dict__.pop(stale, None)
+
+    @cached_property
+    def precision_(self) -> Floats:
+        """`sparse_precision_` as a dense array, made on first use."""
+        check_is_fitted(self, "sparse_precision_")
+        return self.sparse_precision_.toarray()
+
+    @cached_property
+    def covariance_(self) -> Floats:
+        """The inverse of `precision_`, made on first use."""
+        check_is_fitted(self, "sparse_precision_")
+        dense = self.sparse_precision_.toarray()
+        inverse = cho_solve(cho_factor(dense, overwrite_a=True), np.eye(len(dense)))
+        return (inverse + inverse.T) / 2
+
+    def mahalanobis(self, X: Data) -> Floats:
+        """The squared Mahalanobis distances of the rows of X from `location_`, of shape (n,)."""
+        return self._distances(self._new_rows(X, None))
+
+    def _new_rows(self, X: Data, sample_weight: Data) -> Sample:
+        check_is_fitted(self, "sparse_precision_")
+        X = select_columns(self._checked(X, reset=False), self._names, "X")
+        (sample := Sample.read(X, NO_RESPONSE, sample_weight)).require_finite()
+        return sample
+
+    def _distances(self, sample: Sample) -> Floats:
+        location, precision = self.location_, self.sparse_precision_
+
+        def distances(block: Sample) -> Floats:
+            centred = block.centred(location)[:, 1:].T
+            return np.einsum("ji,ji->i", centred, precision @ centred)
+
+        return sample.reduce(distances, np.append)
+
+    def score(self, X_test: Data, y: None = None, sample_weight: Data = None) -> float:
+        """The mean Gaussian log-likelihood of the rows, as in `sklearn.covariance`."""
+        sample, precision = self._new_rows(X_test, sample_weight), self.sparse_precision_
+        options = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
+        factors = splu(sp.csc_matrix(precision), "MMD_AT_PLUS_A", **options)
+        log_determinant = np.log(np.abs(factors.U.diagonal())).sum()
+        distance = self._distances(sample).sum() / sample.total_weight()
+        return float(log_determinant - distance - precision.shape[0] * log(2 * pi)) / 2
+
+    def adjacency(self) -> sp.csr_array:
+        """The partial correlations of the edges, of shape (p, p), with a zero diagonal.
+
+        ``networkx.from_scipy_sparse_array`` makes a weighted graph of it.
+        """
+        check_is_fitted(self, "sparse_precision_")
+        return partial_correlations(self.sparse_precision_)
+
+    def edge_table(self) -> Table:
+        """The edges with their names and partial correlations, the strongest first."""
+        return edge_table(self.adjacency(), self._names)
+
+    def plot_graph(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the pattern of the edges, coloured by partial correlation."""
+        return plot_graph(self.adjacency(), self._names, ax)
+
+
+class CLIME(_PrecisionEstimator):
+    """A sparse, positive definite precision matrix by CLIME, at one r.
+
+    Parameters
+    ----------
+    r : float or "auto"
+        "auto" is sqrt(log p / n).
+    ridge, standardize, n_jobs
+        As for `clime_path`.
+    refit : {"gauss", None}
+        "gauss" solves each column's equations exactly on its neighbours in the graph.
+    assume_centered : bool
+        Whether to take the means for 0.
+    progress, weight_kind
+        As for `DantzigSelector`.
+
+    Attributes
+    ----------
+    sparse_precision_ : sparse array of shape (p, p)
+    precision_, covariance_ : arrays of shape (p, p)
+    location_ : array of shape (p,)
+    r_ : float
+    shrinkage_ : float
+        The factor on the partial correlations that made the matrix positive definite, or 1.
+    n_features_in_, feature_names_in_
+
+    References
+    ----------
+    T. Cai, W. Liu and X. Luo, "A constrained l1 minimization approach to sparse precision matrix
+    estimation", Journal of the American Statistical Association 106 (2011), 594-607.
+    """
+
+    def __init__(
+        self,
+        r: float | Literal["auto"] = "auto",
+        ridge: float | Literal["auto"] = "auto",
+        standardize: bool = True,
+        refit: Literal["gauss"] | None = "gauss",
+        *,
+        assume_centered: bool = False,
+        n_jobs: int | None = None,
+        progress: ShowProgress = "auto",
+        weight_kind: WeightKind = "auto",
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Data, y: None = None, sample_weight: Data = None) -> Self:
+        """Estimate the precision matrix of X, of shape (n, p). y is ignored."""
+        if isinstance(self.r, str):
+            require_choice("r", self.r, ("auto",))
+        else:
+            require_number("r", self.r)
+        with Progress(self.progress, "batches of columns") as job:
+            _, covariance = self._read_rows(X, sample_weight, self.r == "auto")
+            self._fit_at(covariance, covariance.universal_r() if self.r == "auto" else self.r, job)
+        return self
+
+
+class CLIMECV(SplitsRows, _PrecisionEstimator):
+    """CLIME with r chosen by held-out loss or by StARS.
+
+    Parameters
+    ----------
+    cv, random_state
+        As for `DantzigSelectorCV`.
+    criterion : {"loss", "stars"}
+        "loss" minimizes b'S b / 2 - b_j on held-out rows, over the refitted columns.
+        "stars" takes the least r at which the graph is stable across subsamples.
+    n_subsamples : int
+    max_instability : float
+        For "stars": the mean chance that two subsamples disagree on an edge may reach this.
+    n_jobs : int, optional
+        The number of joblib workers for the folds or subsamples, and then for the columns.
+
+    The other parameters and the attributes are those of `CLIME`.
+
+    Attributes
+    ----------
+    cv_r_, cv_scores_, cv_standard_errors_ : arrays
+        The decreasing values of r that were tried, their loss or instability, and for the loss its
+        standard error.
+
+    References
+    ----------
+    H. Liu, K. Roeder and L. Wasserman, "Stability approach to regularization selection (StARS) for
+    high dimensional graphical models", Advances in Neural Information Processing Systems 23 (2010).
+    """
+
+    def __init__(
+        self,
+        cv: Any = 5,
+        ridge: float | Literal["auto"] = "auto",
+        standardize: bool = True,
+        refit: Literal["gauss"] | None = "gauss",
+        *,
+        criterion: Literal["loss", "stars"] = "loss",
+        n_subsamples: int = 20,
+        max_instability: float = 0.05,
+        random_state: int | np.random.RandomState | None = 0,
+        assume_centered: bool = False,
+        n_jobs: int | None = None,
+        progress: ShowProgress = "auto",
+        weight_kind: WeightKind = "auto",
+    ) -> None:
+        self._store(locals())
+
+    def fit(
+        self,
+        X: Data,
+        y: None = None,
+        sample_weight: Data = None,
+        groups: Data = None,
+        **params: Any,
+    ) -> Self:
+        """Choose r and estimate. `groups` goes to the splitter, as does metadata routed to it."""
+        require_choice("criterion", self.criterion, ("loss", "stars"))
+        with Progress(self.progress, "fits") as job:
+            X, _, sample_weight, groups, cv = self._paired(X, None, sample_weight, groups)
+            sample, covariance = self._read_rows(X, sample_weight, needs_n=False)
+            recipe = Recipe(
+                self.ridge, self.standardize, bool(self.refit), not self.assume_centered
+            )
+            shared, usual = (sample, covariance.n, recipe), max(covariance.universal_r(), 0.01)
+            span = usual, usual / (3 if covariance.factored else 30)
+            with one_blas_thread_each(self.n_jobs):
+                if self.criterion == "stars":
+                    best = self._by_stability(shared, span, job)
+                else:
+                    best = self._by_loss(
+                        shared, self._split(X, sample, cv, groups, params), span, job
+                    )
+            self._fit_at(covariance, self.cv_r_[best], job)
+        return self
+
+    def _by_loss(
+        self, shared: tuple[Any, ...], splits: list[Any], span: tuple[float, float], job: Progress
+    ) -> int:
+        shares = np.array([split.test_share for split in splits])
+
+        def losses(grid: Floats) -> Floats:
+            tasks = [(*shared, split, grid) for split in splits]
+            return np.array(map_tasks(held_out_losses, tasks, self.n_jobs, job))
+
+        grid, folds = descend(
+            losses, lambda so_far: (shares @ so_far)[:-3].min() > (shares @ so_far).min(), *span
+        )
+        known = self._feasible(np.isfinite(folds).all(axis=0))
+        self.cv_r_, folds = grid[known], folds[:, known]
+        self.cv_scores_, self.cv_standard_errors_ = mean_and_standard_error(folds, shares)
+        return int(self.cv_scores_.argmin())
+
+    def _by_stability(
+        self, shared: tuple[Any, ...], span: tuple[float, float], job: Progress
+    ) -> int:
+        require_number("n_subsamples", self.n_subsamples, Integral, 2)
+        require_number("max_instability", self.max_instability, most=0.5)
+        weights, rng = shared[0].weights, check_random_state(self.random_state)
+        rows = np.arange(len(shared[0].Y)) if weights is None else np.flatnonzero(weights)
+        size = max(int(min(10 * sqrt(len(rows)), 0.8 * len(rows))), 2)
+        subsamples = [rng.choice(rows, size, replace=False) for _ in range(self.n_subsamples)]
+
+        def scores(grid: Floats) -> Floats:
+            tasks = [(*shared, some, grid) for some in subsamples]
+            return instabilities(map_tasks(graphs, tasks, self.n_jobs, job), len(grid))
+
+        grid, values = descend(scores, lambda so_far: so_far.max() <= self.max_instability, *span)
+        known = self._feasible(np.isfinite(values))
+        self.cv_r_, self.cv_scores_ = grid[known], values[known]
+        self.cv_standard_errors_ = np.full(len(self.cv_r_), np.nan)
+        stable = np.maximum.accumulate(self.cv_scores_) <= self.max_instability
+        return max(int(stable.sum()) - 1, 0)
+
+    def _feasible(self, known: Any) -> Any:
+        if not known.any():
+            raise ValueError("With ridge=0, no r below 1 is feasible on every subset of the rows")
+        return known
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the held-out loss or the instability against r, with the choice."""
+        check_is_fitted(self, "sparse_precision_")
+        by_loss = self.criterion == "loss"
+        band = self.cv_standard_errors_ if by_loss else None
+        name = "held-out loss" if by_loss else "instability"
+        return plot_selection(
+            ax, self.cv_r_, self.cv_scores_, band, {"chosen": self.r_}, name, True
+        )

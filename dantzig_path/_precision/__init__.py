@@ -1,0 +1,1 @@
+"""Sparse precision matrices by CLIME: one Dantzig problem per variable."""

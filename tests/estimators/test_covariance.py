@@ -1,0 +1,206 @@
+import io
+import tracemalloc
+
+import dask.array as da
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import multivariate_normal
+from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
+from sklearn.model_selection import KFold
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+from truth import band_graph
+
+from dantzig_path import CLIME, CLIMECV, clime_path
+from dantzig_path._estimators import covariance
+
+MODELS = [CLIME(), CLIME(refit=None), CLIMECV(), CLIMECV(criterion="stars", n_subsamples=5)]
+models = pytest.mark.parametrize("model", MODELS, ids=["auto", "no refit", "loss", "stars"])
+X, TRUTH = band_graph(300, 20)
+
+
+@parametrize_with_checks([CLIME(), CLIMECV(3)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("model", [CLIME(), CLIMECV(3)])
+def test_column_name_checks(model):
+    check_dataframe_column_names_consistency(type(model).__name__, model)
+
+
+def test_without_a_refit_it_is_the_path_at_the_usual_r():
+    for data in (X, band_graph(40, 600)[0]):
+        model = CLIME(refit=None).fit(data)
+        assert model.r_ == pytest.approx((np.log(data.shape[1]) / len(data)) ** 0.5)
+        assert abs(model.sparse_precision_ - clime_path(data).precision(model.r_)).max() < 1e-10
+        assert model.shrinkage_ == 1
+
+
+def test_the_refit_solves_each_column_on_its_neighbours():
+    model, S = CLIME(ridge=0).fit(X), np.cov(X.T, bias=True)
+    columns = np.zeros((20, 20))
+    for j, near in enumerate(CLIME(ridge=0, refit=None).fit(X).precision_ != 0):
+        columns[near, j] = np.linalg.solve(S[near][:, near], np.eye(20)[j, near])
+    assert_allclose(model.precision_, (columns + columns.T) / 2, atol=1e-8)
+
+
+def test_the_conventions_of_sklearn_covariance():
+    model, new = CLIME().fit(X + 3), band_graph(9, 20, seed=1)[0]
+    assert "precision_" not in vars(model)
+    assert_allclose(model.location_, X.mean(axis=0) + 3)
+    assert_allclose(model.covariance_ @ model.get_precision(), np.eye(20), atol=1e-12)
+    normal = multivariate_normal(model.location_, model.covariance_)
+    assert model.score(new) == pytest.approx(normal.logpdf(new).mean())
+    distances = 2 * (normal.logpdf(model.location_) - normal.logpdf(new))
+    assert_allclose(model.mahalanobis(new), distances)
+    assert model.fit(X[:, :5]).precision_.shape == model.covariance_.shape == (5, 5)
+    assert not CLIME(assume_centered=True).fit(X).location_.any()
+
+
+@models
+def test_a_strong_graph_is_found_and_noise_gives_few_edges(rng, model):
+    found = clone(model).fit(X).precision_ != 0
+    assert found[TRUTH != 0].all() and found.sum() < 1.6 * (TRUTH != 0).sum()
+    assert len(clone(model).fit(rng.standard_normal((100, 40))).edge_table()) < 0.06 * 780
+
+
+@models
+def test_units_and_origins_change_nothing_else(rng, model):
+    units = 10 ** rng.uniform(-6, 6, 20)
+    moved = clone(model).fit((X + rng.uniform(-100, 100, 20)) * units).precision_
+    assert_allclose(moved * np.outer(units, units), clone(model).fit(X).precision_, atol=1e-9)
+
+
+def assert_sound(model, data):
+    """Definite with the selected graph, and if refitted, likelier on new rows than independence."""
+    train, test = data[np.arange(len(data)) % 4 > 0], data[::4]
+    model = clone(model).fit(train)
+    assert (model.sparse_precision_ != model.sparse_precision_.T).nnz == 0
+    np.linalg.cholesky(model.precision_)
+    if train.shape[1] < 300 and len(np.unique(train, axis=1).T) == train.shape[1]:  # it is unique
+        selected = clime_path(train, model.r_).precision(model.r_).toarray()
+        assert_array_equal(np.triu(selected != 0, 1), np.triu(model.precision_ != 0, 1))
+    assert not model.refit or model.score(test) > CLIME(r=1, ridge=0).fit(train).score(test)
+
+
+@models
+@pytest.mark.parametrize("kind", ["wide", "duplicates", "collinear"])
+def test_the_estimate_is_sound_on_hard_data(rng, model, kind):
+    data = band_graph(80, 130 if kind == "wide" else 20)[0]
+    if kind != "wide":
+        data = np.c_[
+            data, data[:, :8] + (kind == "collinear") * 1e-6 * rng.standard_normal((80, 8))
+        ]
+    assert_sound(model, data)
+
+
+@pytest.mark.parametrize("model", MODELS[:2], ids=["auto", "no refit"])
+@pytest.mark.parametrize("name", ["riboflavin", "meatspec", "gasoline", "eyedata"])
+def test_the_estimate_is_sound_on_real_data(real, model, name):
+    assert_sound(model, real(name)["X"])
+
+
+def test_a_repair_shrinks_all_partial_correlations_by_one_factor_and_refits_the_scales(monkeypatch):
+    data = band_graph(150, 120)[0].cumsum(axis=1).cumsum(axis=1)
+    model = CLIME().fit(data)
+    monkeypatch.setattr(covariance, "repaired", lambda estimate, _: (estimate, 1))
+    raw = CLIME().fit(data).adjacency().toarray()
+    assert model.shrinkage_ == pytest.approx(0.999 / np.linalg.eigvalsh(raw)[-1], rel=1e-5)
+    assert_allclose(model.adjacency().toarray(), model.shrinkage_ * raw, atol=1e-12)
+    S = np.cov(data.T, bias=True) + np.diag(data.var(axis=0)) * 0.8**2 / 150**0.5
+    assert_allclose((S @ model.precision_).diagonal(), 1, rtol=1e-6)
+
+
+def test_the_held_out_loss_is_that_of_the_fitted_estimates():
+    model = CLIMECV(KFold(3), ridge=0).fit(X)
+    losses = []
+    for train, test in KFold(3).split(X):
+        fold, scales = CLIME(model.r_ * 1.5**0.5, ridge=0).fit(X[train]), X[train].std(axis=0)
+        S, Z = np.corrcoef(X[train].T), (X[test] - fold.location_) / scales
+        B = np.zeros_like(S)
+        for j, near in enumerate(fold.precision_ != 0):
+            B[near, j] = np.linalg.solve(S[np.ix_(near, near)], np.eye(len(S))[near, j])
+        losses.append((((Z @ B) ** 2).mean(axis=0) / 2 - B.diagonal()).mean())
+    best = model.cv_scores_.argmin()
+    assert model.r_ == model.cv_r_[best] > model.cv_r_[-1]
+    assert model.cv_scores_[best] == pytest.approx(np.mean(losses))
+    assert model.cv_standard_errors_[best] == pytest.approx(np.std(losses) / 2**0.5)
+
+
+def test_on_tall_collinear_data_the_choice_is_nearly_as_likely_as_the_full_inverse():
+    data, benign = load_breast_cancer(return_X_y=True)
+    train, test = np.sqrt(data[benign == 1][::2]), np.sqrt(data[benign == 1][1::2])
+    full = multivariate_normal(np.zeros(30), np.corrcoef(train.T))
+    best = full.logpdf((test - train.mean(axis=0)) / train.std(axis=0)).mean()
+    best -= np.log(train.std(axis=0)).sum()
+    none = CLIME(r=1).fit(train).score(test)
+    assert CLIMECV().fit(train).score(test) - none > 0.8 * (best - none)
+
+
+def test_stars_takes_the_least_stable_r():
+    model = CLIMECV(criterion="stars", max_instability=0.03).fit(X)
+    chosen = model.cv_r_.tolist().index(model.r_)
+    assert model.cv_scores_[: chosen + 1].max() <= 0.03 < model.cv_scores_[chosen + 1]
+
+
+def test_weights_dask_and_backends(rng):
+    counts = rng.integers(0, 3, 300)
+    expected = CLIME().fit(X.repeat(counts, axis=0)).precision_
+    assert_allclose(CLIME().fit(X, sample_weight=counts).precision_, expected, atol=1e-10)
+    lazy = CLIME().fit(da.from_array(X, (70, -1)), sample_weight=counts)
+    assert_allclose(lazy.precision_, expected, atol=1e-10)
+    with parallel_config(backend="multiprocessing"):
+        shared = CLIMECV(n_jobs=2).fit(X)
+    assert_allclose(shared.precision_, CLIMECV().fit(X).precision_, atol=1e-10)
+
+
+def test_the_graph_by_name():
+    names = [r"$\nonsense{$", "<b>", *(f"v{j}" for j in range(2, 20))]
+    model = CLIMECV().fit(pd.DataFrame(X, columns=names))
+    table, graph = model.edge_table(), nx.from_scipy_sparse_array(model.adjacency())
+    assert len(table) == graph.number_of_edges() == np.count_nonzero(np.triu(model.precision_, 1))
+    assert (np.diff(abs(table["partial_correlation"])) <= 0).all()
+    i, j = names.index(table["first"][0]), names.index(table["second"][0])
+    expected = -model.precision_[i, j] / (model.precision_[i, i] * model.precision_[j, j]) ** 0.5
+    assert table["partial_correlation"][0] == pytest.approx(expected) == graph[i][j]["weight"]
+    assert "<b>" not in table._repr_html_()
+    ax = model.plot_graph()
+    ax.figure.savefig(io.BytesIO())
+    assert [label.get_text() for label in ax.get_yticklabels()] == names
+    assert len(ax.collections[0].get_offsets()) == 2 * len(table)
+    assert model.plot().lines[1].get_xdata()[0] == model.r_
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "message"),
+    [
+        (CLIME(), X[:1], "1 sample"),
+        (
+            CLIMECV(),
+            pd.DataFrame(X).assign(flat=2.5).rename(columns=str),
+            "'flat' of X is constant",
+        ),
+        (CLIME(0.1, ridge=0), X[:, [0, 1, 1]], "column 1 has no .* least feasible r is 0.5"),
+        (CLIME(refit="truncated"), X, "refit"),
+    ],
+)
+def test_bad_input_names_its_cause(model, data, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(data)
+
+
+def test_wide_data_needs_no_dense_matrix(rng):
+    data = rng.standard_normal((100, 5000))
+    tracemalloc.start()
+    CLIME().fit(data).score(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 5000**2 / 5
