@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import celer
 import numpy as np
@@ -18,10 +19,23 @@ from .problems import Floats, gaussian, real_data
 
 
 def fit_celer(X: Floats, y: Floats) -> float:
-    model = celer.LassoCV(eps=0.01, cv=KFold(5, shuffle=True, random_state=0))
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(np.asfortranarray((X - X.mean(axis=0)) / X.std(axis=0)), y)
-    return model.mse_path_.mean(axis=1).min()
+    """The least error. This is what `celer.LassoCV` does, which scikit-learn 1.9 cannot run."""
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    alphas = np.abs(y @ Z).max() / len(y) * np.geomspace(1, 0.01, 100)
+
+    def fit(rows: Any, alphas: Floats) -> tuple[Floats, Floats]:
+        part, means, y_mean = np.asfortranarray(Z[rows]), Z[rows].mean(axis=0), y[rows].mean()
+        part -= means
+        with warnings.catch_warnings(action="ignore"):
+            coefs = celer.celer_path(part, y[rows] - y_mean, "lasso", alphas=alphas, tol=1e-4)[1]
+        return coefs, y_mean - means @ coefs
+
+    errors = np.zeros(len(alphas))
+    for train, test in KFold(5, shuffle=True, random_state=0).split(Z):
+        coefs, intercepts = fit(train, alphas)
+        errors += ((y[test, None] - Z[test] @ coefs - intercepts) ** 2).sum(axis=0) / len(y)
+    fit(np.arange(len(y)), alphas[[errors.argmin()]])
+    return errors.min()
 
 
 def time_adelie(X: Floats, y: Floats) -> tuple[float, float]:
