@@ -54,12 +54,14 @@ def test_the_final_audit_drops_a_knot_with_spoilt_values(probe, prepare, start, 
 
 
 def test_a_dual_event_that_rounding_explains_does_not_block(probe, on_gram):
-    """Column 1 is minus column 0, and column 2 sees their sum as a few roundings instead of 0."""
-    for error in (3e-15, -3e-15):
-        G = np.array([[1, -1, 0.9], [-1, 1, -0.9 + error], [0.9, -0.9 + error, 1]])
-        core = on_gram(G, [1, 0, 0.5])
-        probe.pivot(core)
-        assert probe.dual_event_after(core, 1, 1) is None
+    """Column 1 is minus column 0. Column 3, five times 0 less 2, sees their sum as not quite 0."""
+    columns = np.array([[1, 0], [-1, 0], [0.98, (1 - 0.98**2) ** 0.5], [0.1, -(0.99**0.5)]])
+    for error, blocks in ((1e-14, False), (-1e-14, False), (1e-6, True)):
+        G = columns @ columns.T
+        G[1, 3] = G[3, 1] = G[1, 3] + error
+        core = on_gram(G, [1, 0, 0.999, 0.005])
+        probe.pivot(core), probe.pivot(core)
+        assert (probe.dual_event_after(core, 1, 1) is not None) == blocks
 
 
 def test_a_coefficient_that_leaves_without_a_step_is_zero_at_that_knot(probe, on_gram):
