@@ -194,9 +194,10 @@ cdef class GramColumns(Prefilter):
         self.primal, self.value_weight, self.direction_weight = primal, 1 / level, step / level
 
     cdef bint serves(self) noexcept nogil:
-        """The primal point moves slowly, so it is left to the shells once they can be built."""
+        """The primal point moves slowly, so with many members it is left to the shells."""
         if self.primal:
-            return self.active and not self.design.screened and self.covers(self.support)
+            return self.active and self.covers(self.support) and (
+                self.support.count <= GRAM_BATCH or not self.design.screened)
         return self.active and self.covers(self.tight)
 
     cdef void find_gaps(self, const int* index, int count, const double* bound, double size,
