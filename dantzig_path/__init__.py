@@ -12,8 +12,8 @@ if find_spec("dantzig_path._core") is None:
     )
 
 from ._result.certify import Certificate
-from ._result.path import Event, Path, load_path, plot_comparison
-from ._result.record import Stats, Status
+from ._result.path import Path, load_path, plot_comparison
+from ._result.record import Event, Stats, Status
 from ._result.table import Table
 from ._runtime.extras import import_extra
 from ._solver.driver import AccuracyWarning

@@ -12,6 +12,7 @@ from .sample import Sample
 class CrossProducts(NamedTuple):
     shift: Floats
     gram: Floats  # of [1, X, Y] less the shift, weighted
+    response: int = 0  # the column of Y that is meant
 
     @classmethod
     def of(cls, sample: Sample, shift: Floats) -> "CrossProducts":

@@ -19,7 +19,7 @@ class Linear(NamedTuple):
     columns: Ints
     means: Floats
     coefs: Floats
-    offset: float
+    offset: float | Floats
 
 
 def predict(model: Linear, X: Data, names: Names, n_features: int) -> Floats:

@@ -81,10 +81,24 @@ def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = Fals
             f"{what} must have one value for each of the {length} {unit}, "
             f"but has shape {vector.shape}"
         )
-    if lazy and is_dask(vector):
-        return vector.reshape(length).astype(np.float64)
-    vector = vector.toarray() if is_sparse(vector) else vector
-    return np.array(vector, np.float64).reshape(length)
+    return _float_copy(vector, lazy).reshape(length)
+
+
+def read_responses(y: Data, n: int, lazy: bool) -> tuple[Data, Names]:
+    """Like read_vector, with a column per response. Also gives a table's names."""
+    Y, names = read_array(y, "y")
+    if Y.ndim not in (1, 2) or Y.shape[0] != n or 0 in Y.shape:
+        raise ValueError(
+            f"y must have one value for each of the {n} rows of X, in a column per response, "
+            f"but has shape {Y.shape}"
+        )
+    return _float_copy(Y, lazy).reshape(n, -1), names
+
+
+def _float_copy(array: Data, lazy: bool) -> Data:
+    if lazy and is_dask(array):
+        return array.astype(np.float64)
+    return np.array(array.toarray() if is_sparse(array) else array, np.float64)
 
 
 def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:

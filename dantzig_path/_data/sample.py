@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from .._typing import Data, Floats, Ints, Names
 from .cluster import fetch, reduce_rows
 from .errors import require_finite, require_weights
 from .labels import require_same_rows
-from .read import is_dask, is_sparse, read_matrix, read_vector
+from .read import is_dask, is_sparse, read_matrix, read_responses, read_vector
 from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
 
 BLOCK_ENTRIES = 2**18
 NO_RESPONSE = object()  # as y
+Layout: TypeAlias = Literal["dense", "sparse", "dask"]
 
 
 class Moments(NamedTuple):
@@ -36,30 +37,24 @@ class Sample:
     Y: Data  # a column per response
     weights: Data | None
     names: Names = None
-    layout: Literal["dense", "sparse", "dask"] = "dense"
-    rows: Ints | None = (
-        None  # those of X that are meant, increasing; Y and the weights have no others
-    )
+    layout: Layout = "dense"
+    rows: Ints | None = None  # those of X that are meant, increasing; Y and weights have no others
     columns: Ints | None = None  # likewise
     first_row: int = 0
+    response_names: Names = None
 
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data = None) -> Self:
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
         X, names = read_matrix(X)
         (n, p), lazy = X.shape, is_dask(X)
-        Y = (
-            np.empty((n, 0))
-            if y is NO_RESPONSE
-            else read_vector(y, n, "y", "rows of X", lazy)[:, None]
-        )
+        Y, titles = (np.empty((n, 0)), None) if y is NO_RESPONSE else read_responses(y, n, lazy)
         if sample_weight is not None:
             sample_weight = read_vector(sample_weight, n, "sample_weight", "rows of X", lazy)
         if lazy and n <= p:
             (X, Y, sample_weight), lazy = fetch(X, Y, sample_weight), False
-        sample = cls(
-            X, Y, sample_weight, names, "dask" if lazy else "sparse" if is_sparse(X) else "dense"
-        )
+        layout: Layout = "dask" if lazy else "sparse" if is_sparse(X) else "dense"
+        sample = cls(X, Y, sample_weight, names, layout, response_names=titles)
         if not lazy:
             sample._require_vectors()
         if sample_weight is not None and not fetch(sample_weight.any())[0]:
@@ -88,7 +83,7 @@ class Sample:
         return replace(self, columns=columns)
 
     def response(self, k: int) -> Self:
-        return replace(self, Y=self.Y[:, k : k + 1])
+        return replace(self, Y=self.Y[:, k : k + 1], response_names=None)
 
     def matrix(self) -> Data:
         """X as a local matrix of its own, which is a copy if only some of it is meant."""
@@ -99,7 +94,8 @@ class Sample:
         return self.X if self.columns is None else self.X[:, self.columns]
 
     def _require_vectors(self) -> None:
-        require_finite(self.Y[:, 0] if self.Y.shape[1] == 1 else self.Y, "y", None, self.first_row)
+        y = self.Y[:, 0] if self.Y.shape[1] == 1 else self.Y
+        require_finite(y, "y", self.response_names, self.first_row)
         if self.weights is not None:
             require_weights(self.weights, self.first_row)
 
@@ -125,7 +121,8 @@ class Sample:
         if not valid[:p].all():
             raise refuse_size("X", int(valid.argmin()), self.names)
         if not valid.all():
-            raise refuse_size("y")
+            k = int(valid.argmin()) - p if self.Y.shape[1] > 1 else None
+            raise refuse_size("y", k, self.response_names)
 
     def root_weights(self) -> Floats:
         return np.ones(len(self.Y)) if self.weights is None else np.sqrt(self.weights)

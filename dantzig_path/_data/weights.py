@@ -20,9 +20,9 @@ class Observations(NamedTuple):
     distinct: float  # at most n: how many parameters fit them exactly
 
 
-def observations(sample: Sample, kind: WeightKind, needed: bool = True) -> Observations:
-    n, unit = count_observations(sample, kind, needed)
-    return Observations(n, unit, min(n, _distinct_rows(sample)) if needed else n)
+def observations(sample: Sample, kind: WeightKind) -> Observations:
+    n, unit = count_observations(sample, kind, needed=True)
+    return Observations(n, unit, min(n, _distinct_rows(sample)))
 
 
 def _distinct_rows(sample: Sample) -> float:
@@ -30,14 +30,15 @@ def _distinct_rows(sample: Sample) -> float:
 
     Copies of a row, by a count or in the data, do not make it harder to fit the noise.
     """
-    if sample.layout == "dask":
+    (n, p), lazy = sample.shape, sample.layout == "dask"
+    if lazy and n > 2 * FAR_ABOVE * p:  # not worth fetching y
         return np.inf
-    n, p = sample.shape
-    rows = np.arange(n) if sample.weights is None else np.flatnonzero(sample.weights)
+    y, weights = fetch(sample.Y[:, 0], sample.weights)
+    rows = np.arange(n) if weights is None else np.flatnonzero(weights)
     for some in (rows[: 2 * FAR_ABOVE * p], rows):
-        if (count := len(np.unique(sample.Y[some, 0]))) < min(len(some), FAR_ABOVE * p):
-            keys = _row_keys(sample.take(some))
-            if (count := len(np.unique(keys + 1j * sample.Y[some, 0]))) > len(np.unique(keys)):
+        if (count := len(np.unique(y[some]))) < min(len(some), FAR_ABOVE * p):
+            keys = _row_keys(sample)[some] if lazy else _row_keys(sample.take(some))
+            if (count := len(np.unique(keys + 1j * y[some]))) > len(np.unique(keys)):
                 return np.inf
         if count >= FAR_ABOVE * p:
             return np.inf

@@ -29,7 +29,7 @@ SHALLOW, FEWEST_SHALLOW = 0.75, 300
 
 
 class Task(NamedTuple):
-    """What all folds share."""
+    """One response, and how to fit it."""
 
     prepared: Prepared
     options: Options
@@ -156,7 +156,7 @@ class Search:
         top: float,
         floor: float,
         n_jobs: int | None,
-        job: Progress,
+        job: Progress | None,
     ) -> None:
         self._task, self._top, self._floor = task, top, floor
         self._n_jobs, self._job = n_jobs, job

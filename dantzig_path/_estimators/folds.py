@@ -90,8 +90,9 @@ class SplitsRows(BaseEstimator):
         return in_fixed_order(X, y, sample_weight, groups, self.cv)
 
     def _split(
-        self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any]
+        self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any], y: Data = None
     ) -> list[Split]:
+        """The splitter sees y, or else the sample's responses."""
         splitter = make_splitter(cv, len(sample.Y), groups is not None, self.random_state)
         metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
         if get_config()["enable_metadata_routing"]:
@@ -102,7 +103,8 @@ class SplitsRows(BaseEstimator):
         elif params:
             raise TypeError(f"fit got {', '.join(params)}, which needs enable_metadata_routing")
         rows = X if sample.layout == "dense" and is_pandas(X) else sample.X
-        y = np.asarray(sample.Y)[:, 0] if sample.Y.shape[1] else None
+        if y is None and (count := sample.Y.shape[1]):
+            y = np.asarray(sample.Y[:, 0] if count == 1 else sample.Y)
         return read_splits(cv, splitter.split(rows, y, **metadata), sample)
 
     def _route_to(self, splitter: Any) -> MetadataRouter:

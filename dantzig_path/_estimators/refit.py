@@ -45,7 +45,8 @@ class Rows(NamedTuple):
         """A few rows [X, y] that give every model of the path the same squared error as these."""
         shift = np.append(record.means, record.y_mean)
         if self.products is not None and not centre and resolved_by_gram(record):
-            return self.products.row_factor(np.append(record.features, record.n_features), shift)
+            columns = np.append(record.features, record.n_features + self.products.response)
+            return self.products.row_factor(columns, shift)
         return row_factor(self.sample.select(record.features), shift, centre)
 
 

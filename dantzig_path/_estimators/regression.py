@@ -3,46 +3,97 @@
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import column_or_1d
 
-from .._data.weights import WeightKind, observations
-from .._params import Options, require_choice, require_number
+from .._data.cluster import fetch
+from .._data.labels import require_same_rows
+from .._data.read import read_array
+from .._data.sample import Sample
+from .._data.weights import WeightKind
+from .._params import require_choice, require_number
 from .._result.plot import plot_selection
-from .._runtime.parallel import count_threads, one_blas_thread_each
+from .._result.table import Table
 from .._runtime.progress import Progress
-from .._solver.driver import Tracer, warn_if_inaccurate, warn_of_early_end
-from .._typing import Data, Floats, ShowProgress, Variant
-from .base import PathRegressor
-from .choice import choose
-from .criteria import EXACT_FIT, Criterion, score_path
-from .cross_validation import Search, Task
-from .folds import SplitsRows, partition
-from .noise import universal_r
-from .refit import Model, RefitKind, Rows
-from .stopping import is_deep
+from .._typing import Data, Floats, ShowProgress, Variant, Vector
+from .base import needs_conversion
+from .criteria import Criterion
+from .folds import partition
+from .linear import PathEstimator, gathered, per_response
+from .refit import Refit, RefitKind
+from .rules import fit_at, fit_by_criterion, fit_by_validation
+from .validated import CrossValidated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class DantzigSelector(PathRegressor):
+class _Regressor(RegressorMixin, PathEstimator):
+    fit_intercept: bool
+    refit: RefitKind
+    threshold: float
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _refit(self) -> Refit:
+        require_choice("refit", self.refit, (None, "truncated", "gauss"))
+        require_number("threshold", self.threshold)
+        if self.threshold and self.refit != "gauss":
+            raise ValueError('threshold applies only with refit="gauss"')
+        return Refit(self.refit, self.threshold)
+
+    def _read(self, X: Data, y: Data, sample_weight: Data) -> Sample:
+        X = self._checked(X, reset=True)
+        self._require_target(y)
+        if needs_conversion(y, "y", ndim=1) and np.shape(y := np.asarray(y))[1:] in ((), (1,)):
+            y = column_or_1d(y, warn=True)
+        sample = Sample.read(X, y, sample_weight)
+        self._responses = sample.response_names or [f"y{k}" for k in range(sample.Y.shape[1])]
+        return sample
+
+    def predict(self, X: Data) -> Floats:
+        """Predict for X of shape (n, p). The result has shape (n,), or (n, m) for m responses."""
+        return self._scores(X)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """R^2 of the predictions, averaged over the responses, with rows paired as in `fit`."""
+        require_same_rows(X=X, y=y, sample_weight=sample_weight)
+        if sample_weight is not None:
+            sample_weight = read_array(sample_weight, "sample_weight")[0].ravel()
+        fitted, y, sample_weight = fetch(self.predict(X), read_array(y, "y")[0], sample_weight)
+        return r2_score(y, fitted, sample_weight=sample_weight)
+
+    def coef_table(self) -> Table:
+        """The intercept and the nonzero entries of `coef_`, after any refit, with their names.
+
+        Its columns are those of `Path.coef_table`, after "response" if there are several.
+        """
+        self._paths()
+        return self._coef_table("response", self._responses)
+
+
+class DantzigSelector(_Regressor):
     """The Dantzig selector at one r.
 
     Parameters
     ----------
-    r : float or "auto"
+    r : float, array of shape (m,) or "auto"
         "auto" takes r = sigma sqrt(2 log p). Without `sigma`, that is estimated from the LASSO of
         least AICc.
     variant, fit_intercept
         As for `dantzig_path`.
-    sigma : float, optional
+    sigma : float or array of shape (m,), optional
         The deviation of the noise, if known. Only for r="auto".
     refit : {None, "truncated", "gauss"}
         "truncated" is the paper's truncation; "gauss" is least squares on the support.
     threshold : float
         With "gauss", coefficients of at most this size are dropped before the refit.
-    penalty_factor, r_min, r_min_ratio, max_features, max_knots, progress
+    penalty_factor, r_min, r_min_ratio, max_features, max_knots, progress, n_jobs
         As for `dantzig_path`. If a limit ends the path above r, its end is used.
     weight_kind : {"auto", "counts", "relative"}
         Whether a sample weight of k stands for k observations, or only the weights' ratios
@@ -51,10 +102,10 @@ class DantzigSelector(PathRegressor):
 
     Attributes
     ----------
-    r_ : float
-    coef_ : array of shape (p,)
-    intercept_ : float
-    path_ : Path
+    r_ : float, or array of shape (m,) for m responses
+    coef_ : array of shape (p,) or (m, p)
+    intercept_ : float, or array of shape (m,)
+    path_ : Path, or list of m
         The path down to `r_`, before any refit.
     n_features_in_, feature_names_in_
 
@@ -66,11 +117,11 @@ class DantzigSelector(PathRegressor):
 
     def __init__(
         self,
-        r: float | Literal["auto"] = "auto",
+        r: float | Vector | Literal["auto"] = "auto",
         variant: Variant = "normalized",
         fit_intercept: bool = True,
         *,
-        sigma: float | None = None,
+        sigma: float | Vector | None = None,
         refit: RefitKind = None,
         threshold: float = 0.0,
         penalty_factor: Data = None,
@@ -80,34 +131,26 @@ class DantzigSelector(PathRegressor):
         max_knots: int | None = None,
         progress: ShowProgress = "auto",
         weight_kind: WeightKind = "auto",
+        n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Follow the path as far as r. X and y are anything that `dantzig_path` takes."""
-        if isinstance(self.r, str):
-            require_choice("r", self.r, ("auto",))
-        else:
-            require_number("r", self.r)
-        if self.sigma is not None:
-            require_number("sigma", self.sigma)
-            require_choice("With sigma, r", self.r, ("auto",))
-        self._refit()
-        with Progress(self.progress, "knots"):
+        options, refit = self._options(self.fit_intercept), self._refit()
+        with Progress(self.progress, "knots") as job:
             sample = self._read(X, y, sample_weight)
-            r = 0.0 if self.r == "auto" else self.r
-            estimated = self.r == "auto" and self.sigma is None
-            prepared, tracer = self._start(sample, self._options(r), short=not estimated)
-            if self.r == "auto":
-                r = universal_r(tracer, observations(sample, self.weight_kind), self.sigma)
-            record = tracer.extend(r)
-            if record.r[-1] > r and (tracer.cut_short or self.r != "auto"):
-                warn_if_inaccurate(record, stacklevel=2)
-            self._keep(Model(record, Rows.of(prepared), self._refit()), r, r)
+            r = per_response("r", self.r, "auto", sample.Y.shape[1])
+            sigma = per_response("sigma", self.sigma, None, len(r))
+            if None not in (r[0], sigma[0]):
+                raise ValueError('sigma applies only with r="auto"')
+            tasks = self._tasks(sample, options, refit, short=(r[0], sigma[0]) != (None, None))
+            each = [(*some, self.weight_kind) for some in zip(tasks, r, sigma, strict=True)]
+            self._keep(self._map(fit_at, each, job))
         return self
 
 
-class DantzigSelectorCV(SplitsRows, PathRegressor):
+class DantzigSelectorCV(_Regressor, CrossValidated):
     """The Dantzig selector with r chosen by cross-validation, exactly and with no grid.
 
     Parameters
@@ -118,14 +161,15 @@ class DantzigSelectorCV(SplitsRows, PathRegressor):
     rule : {"min", "1se"}
         The r of least mean held-out error, or the largest r within one standard error of that.
     n_jobs : int, optional
-        The number of joblib workers for the folds: threads by default.
+        The number of joblib workers for the folds, or for several responses: threads by default.
     stop_early : bool
         Whether, on large wide data, to stop past the last valley that the LASSO's error shows.
     random_state : int, RandomState or None
         Shuffles the rows for an integer `cv`.
 
     The other parameters are those of `DantzigSelector`. The limits apply to the path of all the
-    data, and r is chosen on what they leave of it.
+    data, and r is chosen on what they leave of it. Each of several responses gets its own r, on the
+    same folds; the attributes are then arrays or lists with an entry for each.
 
     Attributes
     ----------
@@ -164,76 +208,19 @@ class DantzigSelectorCV(SplitsRows, PathRegressor):
         self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, **params: Any
     ) -> Self:
         """Choose r and fit. `groups` goes to the splitter, as does metadata routed to it."""
-        require_choice("rule", self.rule, ("min", "1se"))
-        require_choice("stop_early", self.stop_early, (True, False))
-        options, refit = self._options(), self._refit()
+        options, refit = self._options(self.fit_intercept), self._refit()
         with Progress(self.progress, "fold stages") as job:
             X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
             sample = self._read(X, y, sample_weight)
-            splits = self._split(X, sample, cv, groups, params)
-            if self.rule == "1se" and len(splits) == 1:
-                raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
-
-            prepared, tracer = self._start(
-                sample, options, False, count_threads(self.n_jobs), partition(splits, len(sample.Y))
-            )
-            knots = tracer.extend(0.0 if options.limited else np.inf).r
-            floor = float(knots[-1]) if options.limited else 0.0
-            unlimited = Options(options.variant, options.fit_intercept)
-            task = Task(prepared, unlimited, tracer.penalty_factor, refit)
-            tracer.threads = 1  # from here on, the folds have the cores
-            search = Search(task, splits, tracer, float(knots[0]), floor, self.n_jobs, job)
-            n = observations(sample, self.weight_kind, needed=False).n
-            with one_blas_thread_each(self.n_jobs):
-                self._validation = search.run(
-                    n, self.stop_early and len(splits) > 1 and is_deep(sample)
-                )
-                self._choose(
-                    tracer, Rows.of(prepared), n, min(sum(s.test_share for s in splits), 1)
-                )
-            if search.cut_short or tracer.cut_short:
-                warn_of_early_end(max(self.cv_r_[-1], self.r_min_ * tracer.cut_short), stacklevel=2)
+            plan = self._plan(sample, self._split(X, sample, cv, groups, params))
+            tasks = self._tasks(sample, options, refit, parts=partition(plan.splits, len(sample.Y)))
+            results = self._map(fit_by_validation, [(task, plan) for task in tasks], job)
+        self._keep_errors(results)
+        self._keep([result.fit for result in results])
         return self
 
-    def _choose(self, tracer: Tracer, rows: Rows, n: float, held_out: float) -> None:
-        mean, refit = self._validation.mean, self._refit()
-        record = tracer.extend(mean.minimizer(refit.jumps))
-        model, r = Model(record, rows, refit), mean.minimizers(refit.jumps)
-        r = np.append(r[r > record.r[-1]], record.r[-1]) if r[-1] < record.r[-1] else r
-        errors = np.maximum(mean(r), EXACT_FIT * mean.above + np.finfo(np.float64).tiny)
-        self.cv_r_ = mean.breaks
-        self.r_min_ = float(r[choose(model, r, errors, n * held_out * np.log(errors), n)])
-        level = sum(self._validation.at(self.r_min_))
-        within = level if np.isnan(level) else mean.first_below(level, refit.jumps)
-        self.r_1se_ = float(np.maximum(within or 0.0, self.r_min_))
-        chosen = self.r_min_ if self.rule == "min" else self.r_1se_
-        self._keep(model, chosen, self.r_min_)
 
-    def cv_error(self, r: ArrayLike) -> tuple[Floats, Floats]:
-        """The mean of the folds' held-out mean squared errors at each r, and its standard error.
-
-        A fold weighs as much as its held-out rows. A single split has a standard error of NaN.
-        """
-        check_is_fitted(self, "coef_")
-        values = np.asarray(r, np.float64)
-        if not (values >= self.cv_r_[-1]).all():
-            raise ValueError(f"The error is known only for r of at least {self.cv_r_[-1]}")
-        flat, shape = values.ravel(), values.shape
-        mean, spread = self._validation.mean(flat), self._validation.standard_error(flat)
-        return mean.reshape(shape)[()], spread.reshape(shape)[()]
-
-    def plot(self, ax: "Axes | None" = None, *, log: bool = True) -> "Axes":
-        """Draw the error against r, with its band and both choices."""
-        check_is_fitted(self, "coef_")
-        top = self.cv_r_[0]
-        bottom = max(self.cv_r_[-1], min(top / 1000, (self.r_min_ or top) / 10))
-        grid = np.geomspace(top, bottom, 600) if log and top else np.linspace(top, bottom, 600)
-        choices = {"min": self.r_min_} | ({"1se": self.r_1se_} if self.r_1se_ >= 0 else {})
-        r = np.union1d(grid.clip(bottom, top), list(choices.values()))
-        return plot_selection(ax, r, *self.cv_error(r), choices, "held-out mean squared error", log)
-
-
-class DantzigSelectorIC(PathRegressor):
+class DantzigSelectorIC(_Regressor):
     """The Dantzig selector with r chosen by an information criterion.
 
     Parameters
@@ -270,33 +257,33 @@ class DantzigSelectorIC(PathRegressor):
         max_knots: int | None = None,
         progress: ShowProgress = "auto",
         weight_kind: WeightKind = "auto",
+        n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Follow the path, and keep the model of least score."""
         require_choice("criterion", self.criterion, ("bic", "aic", "aicc"))
-        options, refit = self._options(), self._refit()
+        options, refit = self._options(self.fit_intercept), self._refit()
         if self.multiplicity == "auto":
             weight = None if refit.kind else 0.0
         else:
             require_number("multiplicity", weight := self.multiplicity)
-        with Progress(self.progress, "knots"):
-            sample = self._read(X, y, sample_weight)
-            size = observations(sample, self.weight_kind)
-            prepared, tracer = self._start(sample, options)
-            model, r, scores, deviances = score_path(
-                tracer, Rows.of(prepared), refit, size, self.criterion, weight
-            )
-            if tracer.cut_short:
-                warn_if_inaccurate(model.record, stacklevel=2)
-            self.criterion_r_, self.criterion_ = r, scores
-            self._keep(model, r[choose(model, r, scores, deviances, size.n)], 0)
+        with Progress(self.progress, "knots") as job:
+            tasks = self._tasks(self._read(X, y, sample_weight), options, refit)
+            each = [(task, self.criterion, weight, self.weight_kind) for task in tasks]
+            results = self._map(fit_by_criterion, each, job)
+        self._curves = [result[1:] for result in results]
+        self.criterion_r_ = gathered([r for r, _ in self._curves], list)
+        self.criterion_ = gathered([scores for _, scores in self._curves], list)
+        self._keep([fit for fit, _, _ in results])
         return self
 
-    def plot(self, ax: "Axes | None" = None, *, log: bool = False) -> "Axes":
-        """Draw the criterion against r, with the choice."""
-        check_is_fitted(self, "coef_")
+    def plot(
+        self, ax: "Axes | None" = None, *, log: bool = False, response: int | None = None
+    ) -> "Axes":
+        """Draw the criterion against r, with the choice. `response` picks one of several."""
+        k = self._position(response)
         name = {"aic": "AIC", "aicc": "AICc", "bic": "BIC"}[self.criterion]
-        choice = {"least": self.r_}
-        return plot_selection(ax, self.criterion_r_, self.criterion_, None, choice, name, log)
+        choice = {"least": np.atleast_1d(self.r_)[k]}
+        return plot_selection(ax, *self._curves[k], None, choice, name, log)

@@ -67,6 +67,10 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
     else:
         weights = record.sample_weight if sample_weight is None else sample_weight
         sample = Sample.read(select_columns(X, record.feature_names, "X"), y, weights)
+        if sample.Y.shape[1] > 1:
+            raise ValueError(
+                f"y has {sample.Y.shape[1]} columns: pass that of this path's response"
+            )
         sample.require_finite()
         if weights is None and record.total_weight != len(sample.Y):
             raise ValueError(

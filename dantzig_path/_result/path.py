@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,23 +12,15 @@ from .._params import require_number
 from .._typing import Data, Floats, Ints, Names, Variant, Vector
 from .certify import Certificate, certify
 from .plot import plot_path, plot_paths
-from .record import Record, Stats, Status
+from .record import Event, Record, Stats, Status
 from .store import File, read_record, write_record
 from .table import Table
+from .tables import coef_table, summary
 from .truncation import truncate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from scipy.sparse import csr_array
-
-
-class Event(NamedTuple):
-    """At `r`, a coefficient becomes nonzero ("enter") or returns to zero ("leave")."""
-
-    r: float
-    kind: Literal["enter", "leave"]
-    feature: int
-    name: str
 
 
 class Path:
@@ -39,8 +31,8 @@ class Path:
     ValueError. Coefficients are in the units of the data.
     """
 
-    def __init__(self, record: Record) -> None:
-        self._record = record
+    def __init__(self, record: Record, chosen: float | None = None) -> None:
+        self._record, self._chosen = record, chosen  # the r of an estimator, for plots
 
     def __repr__(self) -> str:
         return (
@@ -229,36 +221,24 @@ class Path:
         """A table of up to `rows` evenly spread knots, or of all of them with None.
 
         Its columns are r, the number of features, the l1 norm, the share of variance explained
-        and the features that enter (+) or leave (-) at the knot.
+        and the features that enter (+) or leave (-) at the knot. If one that enters has duplicates,
+        a last column names them, as in `coef_table`.
         """
         count = len(self.r)
         if rows is not None:
             require_number("rows", rows, Integral, 1)
         knots = np.linspace(count - 1, 0, min(rows or count, count)).round().astype(int)[::-1]
-        changes: dict[float, list[str]] = {r: [] for r in self.r[knots].tolist()}
-        for event in self.events:
-            changes.get(event.r, []).append("-+"[event.kind == "enter"] + event.name)
-        notes = [" ".join(c if len(c) < 5 else [*c[:3], "..."]) for c in changes.values()]
-        total = self._record.total_squares
-        explained = 1 - self._record.rss[knots] / total if total else np.zeros(len(knots))
-        return Table(
-            {
-                "r": self.r[knots],
-                "features": self.n_nonzero[knots],
-                "l1_norm": self.l1_norms[knots],
-                "explained": explained.round(14) + 0.0,
-                "events": np.array(notes, object),
-            }
-        )
+        return summary(self._record, self.events, knots)
 
     def coef_table(self, r: float) -> Table:
-        """The intercept and the nonzero coefficients at one r, with their names."""
+        """The intercept and the nonzero coefficients at one r, in columns "feature" and "coef".
+
+        If a feature there has duplicates, a column "duplicates" names them: any of them would have
+        served as well. They equal it up to sign and centring, and up to scale where the variant
+        ignores that.
+        """
         require_number("r", r, most=np.inf)
-        support = self.support(r)
-        names, values = [self.name(j) for j in support], self.coef(r)[support]
-        if self.fit_intercept:
-            names, values = ["(intercept)", *names], np.r_[self.intercept(r), values]
-        return Table({"feature": np.array(names, object), "coef": values})
+        return coef_table([self._record], [(self.coef(r), self.intercept(r))])
 
     def certify(self, X: Data, y: Data, *, sample_weight: Data = None) -> Certificate:
         """Check optimality on every segment, from the data and without the solver.

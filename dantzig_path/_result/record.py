@@ -27,6 +27,15 @@ class Status(StrEnum):
     INACCURATE = "inaccurate"
 
 
+class Event(NamedTuple):
+    """At `r`, a coefficient becomes nonzero ("enter") or returns to zero ("leave")."""
+
+    r: float
+    kind: Literal["enter", "leave"]
+    feature: int
+    name: str
+
+
 class Stats(NamedTuple):
     """What the solver did for a path. The counts include the attempts that it gave up.
 
@@ -92,6 +101,9 @@ class Record:
     penalty_factor: Floats | None
     sample_weight: Floats | None
     stats: Stats | None = None
+    duplicates: tuple[
+        tuple[int, ...], ...
+    ] = ()  # sets of interchangeable columns, one of them used
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickled arrays may lie at odd addresses, which the core must not read."""

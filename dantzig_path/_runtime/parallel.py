@@ -30,9 +30,14 @@ def map_tasks(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
-    job: Progress,
+    job: Progress | None,
 ) -> list[Result]:
-    """Call the function on each tuple of arguments, in threads unless joblib is set otherwise."""
+    """Call the function on each tuple of arguments, in threads unless joblib is set otherwise.
+
+    Without a job, they are parts of a task that has a worker already, and run on that.
+    """
+    if job is None:
+        return [function(*arguments) for arguments in tasks]
     if n_jobs is not None:
         _require_jobs(n_jobs)
     if n_jobs in (None, 1) and not sys.modules.get("joblib"):  # so no backend can have been set
@@ -45,7 +50,7 @@ def map_tasks(
     from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import ThreadingBackend, get_active_backend
 
-    before = job.done
+    before, advance = job.done, job.advance
     backend, configured = get_active_backend(prefer="threads")
     workers = effective_n_jobs(n_jobs or configured or 1)
     if isinstance(backend, ThreadingBackend) and workers > 1:  # joblib would poll them every 10 ms
@@ -54,18 +59,31 @@ def map_tasks(
             futures = [pool.submit(_run, function, job, *arguments) for arguments in tasks]
             for done, future in enumerate(as_completed(futures), before + 1):
                 future.result()
-                job.advance(done)
+                advance(done)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return [future.result() for future in futures]
 
     class Reporting(Parallel):  # not every backend can return its results one by one
         def print_progress(self) -> None:
-            job.advance(before + self.n_completed_tasks)
+            advance(before + self.n_completed_tasks)
 
     return Reporting(n_jobs=n_jobs, prefer="threads")(
         delayed(_run)(function, job, *arguments) for arguments in tasks
     )
+
+
+def map_responses(
+    function: Callable[..., Result],
+    tasks: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    job: Progress,
+) -> list[Result]:
+    """The function also takes `n_jobs` and `job`, which only a single response has to itself."""
+    if len(tasks) == 1:
+        return [function(*tasks[0], n_jobs, job)]
+    job.count("responses", len(tasks))
+    return map_tasks(function, [(*arguments, None, None) for arguments in tasks], n_jobs, job)
 
 
 def count_threads(n_jobs: int | None) -> int:

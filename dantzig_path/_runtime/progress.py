@@ -45,6 +45,12 @@ class Progress:
             if self._bar is not None:
                 self._bar.close()
 
+    def count(self, unit: str, total: int) -> None:
+        """Count something else, now that the input is known."""
+        self.unit, self._total = unit, total
+        if self._bar is not None:
+            self._bar.unit, self._bar.total = f" {unit}", total
+
     def advance(self, done: int) -> None:
         self.done = done
         self.show()

@@ -10,7 +10,7 @@ from .._data.sample import Sample
 from .._params import Options
 from .._result.path import Path
 from .._result.record import Record
-from .._runtime.parallel import count_threads, map_tasks
+from .._runtime.parallel import count_threads, map_responses
 from .._runtime.progress import Progress
 from .._typing import Data, Floats, ShowProgress, Variant
 from .driver import Tracer, warn_if_inaccurate
@@ -32,7 +32,7 @@ def dantzig_path(
     sample_weight: Data = None,
     penalty_factor: Data = None,
     n_jobs: int | None = None,
-) -> Path:
+) -> Path | Any:
     """Compute the exact solution path of the Dantzig selector.
 
     With X and y centred and d the column norms, it solves for every r
@@ -42,7 +42,8 @@ def dantzig_path(
     Parameters
     ----------
     X : array, sparse matrix, table or Dask collection of shape (n, p)
-    y : array or series of shape (n,) or (n, 1)
+    y : array, series or table of shape (n,) or (n, m)
+        Each column is a response with a path of its own, and all share one set-up.
     variant : {"normalized", "standard", "raw"}
         "normalized" has w = s = d and does not depend on the units of the columns. "standard"
         has w = 1 and s = d. "raw" has w = s = 1.
@@ -61,12 +62,12 @@ def dantzig_path(
     penalty_factor : array of shape (p,), optional
         Multiplies w_j and s_j. 0 leaves a feature unpenalised, and inf excludes it.
     n_jobs : int, optional
-        The number of threads, counted as joblib does. They pay on deep paths of large data, and
-        do not change the result.
+        The number of threads, counted as joblib does. They run several responses, or share a
+        single path, which pays if it is deep and the data large. They do not change the result.
 
     Returns
     -------
-    Path
+    Path, or a list of m of them if y has more than one column.
 
     Examples
     --------
@@ -94,7 +95,7 @@ def lasso_path(
     sample_weight: Data = None,
     penalty_factor: Data = None,
     n_jobs: int | None = None,
-) -> Path:
+) -> Path | Any:
     """Compute the exact LASSO path, on the scale of r and with the arguments of `dantzig_path`.
 
     It minimizes |y - X b|^2 + 2 r sum_j s_j |b_j|. The normalized and standard variants both
@@ -114,12 +115,11 @@ def start_tracer(
     options: Options,
     penalty_factor: Floats | None,
     threads: int = 1,
-    k: int = 0,
 ) -> Tracer:
-    """For response k. A path keeps its weights, unless they are on a cluster."""
+    """For one response. A path keeps its weights, unless they are on a cluster."""
     weights = prepared.sample.weights
     local = weights if isinstance(weights, np.ndarray) else None
-    return Tracer(prepared.problem(k), options, penalty_factor, local, threads)
+    return Tracer(prepared.problem(), options, penalty_factor, local, threads)
 
 
 def _solve(
@@ -130,14 +130,22 @@ def _solve(
     penalty_factor: Data,
     show: ShowProgress,
     n_jobs: int | None,
-) -> Path:
-    with Progress(show, "knots"):
-        sample, threads = Sample.read(X, y, weights), count_threads(n_jobs)
+) -> Path | list[Path]:
+    with Progress(show, "knots") as job:
+        sample = Sample.read(X, y, weights)
         factor = read_penalty_factor(penalty_factor, sample.shape[1], sample.names)
         prepared = prepare(sample, bool(options.fit_intercept))
-        record = start_tracer(prepared, options, factor, threads).extend()
-    warn_if_inaccurate(record, stacklevel=3)
-    return Path(record)
+        tasks = [(response, options, factor) for response in prepared.responses()]
+        records = map_responses(_solve_response, tasks, n_jobs, job)
+    for record in records:
+        warn_if_inaccurate(record, stacklevel=3)
+    return Path(records[0]) if len(records) == 1 else list(map(Path, records))
+
+
+def _solve_response(
+    prepared: Prepared, options: Options, factor: Floats | None, n_jobs: int | None, _: object
+) -> Record:
+    return start_tracer(prepared, options, factor, count_threads(n_jobs)).extend()
 
 
 def dantzig_path_gram(
@@ -183,19 +191,20 @@ def dantzig_path_gram(
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
     prepared = PreparedGram(gram, short=options.limited and not single)
-    job = Progress(progress, "knots") if single else Progress(progress, "paths", len(sides))
-    with job:
-        if single:
-            records = [_solve_gram(prepared, sides[0], options, factor, count_threads(n_jobs))]
-        else:
-            tasks = [(prepared, side, options, factor, 1) for side in sides]
-            records = map_tasks(_solve_gram, tasks, n_jobs, job)
+    with Progress(progress, "knots") as job:
+        tasks = [(prepared, side, options, factor) for side in sides]
+        records = map_responses(_solve_gram, tasks, n_jobs, job)
     for record in records:
         warn_if_inaccurate(record, stacklevel=2)
     return Path(records[0]) if single else list(map(Path, records))
 
 
 def _solve_gram(
-    prepared: PreparedGram, c: Floats, options: Options, factor: Floats | None, threads: int
+    prepared: PreparedGram,
+    c: Floats,
+    options: Options,
+    factor: Floats | None,
+    n_jobs: int | None,
+    _: object,
 ) -> Record:
-    return Tracer(prepared.problem(c), options, factor, threads=threads).extend()
+    return Tracer(prepared.problem(c), options, factor, threads=count_threads(n_jobs)).extend()

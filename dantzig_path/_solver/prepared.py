@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from threading import Lock
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,9 @@ from .problem import Problem
 
 FEWEST_SHARED = 2**22  # entries: a smaller fold gains more from a coarse copy of its own rows
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
+MOST_SHARED_FOLDS = 10  # that are kept for the next response
+
+Halves: TypeAlias = tuple["Prepared", CrossProducts | None]
 
 
 def prepare(
@@ -45,7 +48,7 @@ def prepare(
 
 
 class Prepared(ABC):
-    """The y's are arrays with an entry per response."""
+    """The y's are arrays with an entry per response. `response` picks one of several."""
 
     norms: Floats
     means: Floats
@@ -53,20 +56,46 @@ class Prepared(ABC):
     total_squares: Floats
     weight: float
     products: CrossProducts | None = None
+    _whole: Self | None = None  # with all responses, if this is one of them
+    _k = 0
 
     def __init__(self, sample: Sample, centre: bool) -> None:
         self.sample, self.centre = sample, centre
+        self._folds: dict[tuple[bytes | None, bytes], Halves] = {}
+        self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process prepares the sample again."""
         return type(self), (self.sample, self.centre)
 
-    @abstractmethod
-    def problem(self, k: int = 0) -> Problem:
-        """That of response k."""
+    def response(self, k: int) -> Self:
+        """A view that shares all the work on X, and on its folds, with the other responses."""
+        if self.sample.Y.shape[1] == 1:
+            return self
+        view = object.__new__(type(self))
+        view.__dict__ = self.__dict__ | {"sample": self.sample.response(k), "_whole": self, "_k": k}
+        view.products = self.products and self.products._replace(response=k)
+        return view
 
-    def split(self, train: Ints | None, test: Ints) -> tuple["Prepared", CrossProducts | None]:
+    def responses(self) -> list[Self]:
+        return [self.response(k) for k in range(self.sample.Y.shape[1])]
+
+    @abstractmethod
+    def problem(self) -> Problem:
+        """That of the one response."""
+
+    def split(self, train: Ints | None, test: Ints) -> Halves:
         """The training rows, by default all the others, and the test rows' cross-products."""
+        if self._whole is None:
+            return self._split(train, test)
+        key = None if train is None else train.tobytes(), test.tobytes()
+        with self._lock:
+            if key not in self._folds and len(self._folds) < MOST_SHARED_FOLDS:
+                self._folds[key] = self._whole._split(train, test)
+        training, products = self._folds.get(key) or self._whole._split(train, test)
+        return training.response(self._k), products and products._replace(response=self._k)
+
+    def _split(self, train: Ints | None, test: Ints) -> Halves:
         return self._fold(self._training(train, test)), None
 
     def _fold(self, training: Sample) -> "Prepared":
@@ -76,10 +105,8 @@ class Prepared(ABC):
         rest = np.delete(np.arange(len(self.sample.Y)), test) if train is None else train
         return self.sample.take(rest)
 
-    def _problem(
-        self, k: int, design: _core.Design, response: _core.Response, **more: Any
-    ) -> Problem:
-        y = float(self.y_means[k]), float(self.total_squares[k])
+    def _problem(self, design: _core.Design, response: _core.Response, **more: Any) -> Problem:
+        y = float(self.y_means[self._k]), float(self.total_squares[self._k])
         return Problem(
             design, response, self.norms, self.means, *y, self.weight, self.sample.names, **more
         )
@@ -120,10 +147,11 @@ class Dense(Prepared):
         self.means = self._matrix.means
         self.norms = live_norms(self._matrix.norms, self.means, self.weight)
 
-    def problem(self, k: int = 0) -> Problem:
-        design, marginal = _core.DenseDesign(self._matrix), self._matrix.marginals[k]
+    def problem(self) -> Problem:
+        design, k = _core.DenseDesign(self._matrix), self._k
+        marginal = self._matrix.marginals[k]
         response = _core.Response(design, self._Y[k], self.total_squares[k], marginal)
-        return self._problem(k, design, response, dense=self._matrix)
+        return self._problem(design, response, dense=self._matrix)
 
     def _fold(self, training: Sample) -> "Dense":
         return Dense(training, self.centre, self)
@@ -142,9 +170,9 @@ class Sparse(Prepared):
         self._arrays, self.means = (*with_offset_row(Z), Z.unit), Z.means
         self.norms = live_norms(Z.norms, Z.means, self.weight)
 
-    def problem(self, k: int = 0) -> Problem:
-        design = _core.SparseDesign(*self._arrays)
-        return self._problem(k, design, _core.Response(design, self._Y[k], self.total_squares[k]))
+    def problem(self) -> Problem:
+        design, k = _core.SparseDesign(*self._arrays), self._k
+        return self._problem(design, _core.Response(design, self._Y[k], self.total_squares[k]))
 
 
 class Tall(Prepared):
@@ -164,7 +192,7 @@ class Tall(Prepared):
         super().__init__(sample, centre)
         self._parts: dict[bytes, CrossProducts] = {}
         self.products = self._cross_products(parts) if products is None else products
-        (shift, gram), p = self.products, sample.shape[1]
+        (shift, gram, _), p = self.products, sample.shape[1]
         self.weight = float(gram[0, 0])
         errors = gram[0, 1:] * (centre / self.weight)
         gram = gram[1:, 1:] - np.outer(errors * self.weight, errors) if centre else gram[1:, 1:]
@@ -177,21 +205,23 @@ class Tall(Prepared):
         self._unit = unit_gram(gram[:p, :p], divisors)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._whole is not None:
+            return Tall.response, (self._whole, self._k)
         return Tall, (self.sample, self.centre, self.products)
 
-    def problem(self, k: int = 0) -> Problem:
-        design, c = _core.GramDesign(self._unit), self._marginals[k]
-        response = _core.Response(design, c, self.total_squares[k])
-        return self._problem(k, design, response, factored=partial(self._factored, k))
+    def problem(self) -> Problem:
+        design = _core.GramDesign(self._unit)
+        response = _core.Response(design, self._marginals[self._k], self.total_squares[self._k])
+        return self._problem(design, response, factored=self._factored)
 
-    def _factored(self, k: int) -> Problem:
-        R = row_factor(self.sample.response(k), np.append(self.means, self.y_means[k]), self.centre)
-        y = R[:, -1:] * (self.total_squares[k] > 0)
+    def _factored(self) -> Problem:
+        R = row_factor(self.sample, np.append(self.means, self.y_means[self._k]), self.centre)
+        y = R[:, -1:] * (self.total_squares[self._k] > 0)
         reduced = Dense(Sample(R[:, :-1], y, None), centre=False).problem()
-        problem = self._problem(k, reduced.design, reduced.response, dense=reduced.dense)
+        problem = self._problem(reduced.design, reduced.response, dense=reduced.dense)
         return replace(problem, norms=live_norms(reduced.norms, self.means, self.weight))
 
-    def split(self, train: Ints | None, test: Ints) -> tuple["Tall", CrossProducts]:
+    def _split(self, train: Ints | None, test: Ints) -> Halves:
         """The training rows' cross-products are those of all rows less the test rows'."""
         if (held_out := self._parts.get(test.tobytes())) is None:
             held_out = CrossProducts.of(self.sample.take(test), self.products.shift)
