@@ -61,6 +61,7 @@ class DenseMatrix:
 
 class Design:
     columns: int
+    def signatures(self, used: NDArray[np.intc]) -> Floats: ...
 
 class GramDesign(Design):
     def __init__(self, gram: Floats) -> None: ...
@@ -75,6 +76,7 @@ class SparseDesign(Design):
 
 class Response:
     size: float
+    marginal: memoryview
     def __init__(
         self,
         design: Design,

@@ -50,6 +50,28 @@ cdef class Design:
         self.correlate(index, count, plain(x), plain(out))
         return 0
 
+    def signatures(self, const int[::1] used):
+        """A number for each column, which one of the `used` shares only with its twins.
+
+        It is the size of the correlation with a pseudo-random combination of those.
+        """
+        cdef Memory memory = Memory()
+        cdef int j, count = used.shape[0]
+        cdef double* weights = memory.doubles(count)
+        cdef double* image = memory.doubles(self.length)
+        cdef int* everyone = memory.ints(self.columns)
+        cdef uint64_t state = 1
+        result = np.empty(self.columns)
+        cdef double[::1] out = result
+        for j in range(count):
+            weights[j] = (1 + uniform(&state)) / count
+        for j in range(self.columns):
+            everyone[j] = j
+        with nogil:
+            self.image(&used[0], count, plain(weights), plain(image))
+            self.correlate(everyone, self.columns, plain(image), plain(&out[0]))
+        return np.abs(result)
+
     cdef inline double squared_norm(self, const double* x) noexcept nogil:
         """That of the vector behind a Euclidean image."""
         return dot(x, x, self.length) - (x[self.rows] ** 2 if self.length > self.rows else 0)

@@ -101,6 +101,10 @@ cdef class DenseDesign(Design):
                 self.matrix.standardize(index[i], column)
             kernels.dots(rows_of(plain(column), 0), 1, x, padded(self.rows), at(out, i))
 
+    def signatures(self, used):
+        """The matrix has them from its first pass."""
+        return self.matrix.signatures
+
     cdef int use_coarse_copy(self, WorkMeter meter) except -1:
         """Images are orthogonal to the root weights, so the copy's other centring drops out."""
         cdef DenseMatrix matrix = self.matrix

@@ -9,7 +9,7 @@ cdef class Response:
 
     cdef Memory memory
     cdef double* image  # of y
-    cdef const double[::1] marginal
+    cdef readonly const double[::1] marginal
     cdef double* offset  # NULL if c is Z'y
     cdef double largest_offset
     cdef readonly double size  # what rounding in c is relative to

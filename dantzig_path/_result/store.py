@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 from functools import partial
+from itertools import chain
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -17,10 +18,10 @@ from .record import Record, Status
 File: TypeAlias = Name | BinaryIO
 
 FORMAT = "dantzig_path"
-VERSION = 1
+VERSION = 2
 
-# The schema of format 1: each name in a file, with the field of Record that it fills. The names on
-# the left are fixed for ever; the fields may be renamed.
+# The schema: each name in a file, with the field of Record that it fills. The names on the left are
+# fixed for ever; the fields may be renamed.
 ARRAYS = {
     "r": "r",
     "rss": "rss",
@@ -44,6 +45,7 @@ HEADER = {
     "fit_intercept": "fit_intercept",
     "from_gram": "from_gram",
     "status": "status",
+    "duplicates": "duplicates",
 }
 
 
@@ -72,8 +74,8 @@ def read_record(file: File) -> Record:
     try:
         arrays = _read_arrays(file)
         version = int(arrays["format_version"])
-        if version == VERSION:
-            return _parse(arrays)
+        if 1 <= version <= VERSION:
+            return _parse(arrays, version)
     except (
         *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, RuntimeError),
         *(OverflowError, zipfile.BadZipFile),
@@ -82,7 +84,7 @@ def read_record(file: File) -> Record:
             f"{name} is not a saved path, or is truncated or damaged: {error}"
         ) from None
     raise ValueError(
-        f"{name} has format version {version}, and this dantzig_path reads version {VERSION}."
+        f"{name} has format version {version}, and this dantzig_path reads 1 to {VERSION}."
         + " It was saved by a newer release: upgrade the package." * (version > VERSION)
     )
 
@@ -108,11 +110,12 @@ def _array(content: bytes) -> NDArray[Any]:
     return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape)
 
 
-def _parse(arrays: dict[str, Any]) -> Record:
+def _parse(arrays: dict[str, Any], version: int) -> Record:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != FORMAT:
         raise ValueError("it is in another format")
     header["status"] = Status(header["status"])
+    header["duplicates"] = tuple(map(tuple, header["duplicates"])) if version > 1 else ()
     if header["feature_names"] is not None:
         header["feature_names"] = tuple(header["feature_names"])
     fields = {field: header[name] for name, field in HEADER.items()}
@@ -152,6 +155,7 @@ def _consistent(record: Record) -> bool:
             part is None or len(part) == record.n_features
             for part in (record.feature_names, record.penalty_factor)
         )
+        and all(type(j) is int and 0 <= j < record.n_features for j in chain(*record.duplicates))
         and record.variant in VARIANTS
         and record.method in ("dantzig", "lasso")
     )

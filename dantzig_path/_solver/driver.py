@@ -17,7 +17,7 @@ from .._runtime.progress import poll
 from .._typing import Floats
 from .attempts import FALSE_INFEASIBILITY, TINY_RESIDUAL, first_attempt, next_attempt, objection
 from .problem import Problem
-from .twins import without_twins
+from .twins import interchangeable, without_twins
 
 NEGLIGIBLE = 1e-6  # of y: correlations this small are what rounding in a derived column leaves
 FEWEST_SHARED = 200  # columns: with fewer, no kernel call is large enough to share among threads
@@ -61,9 +61,11 @@ class Tracer:
         penalty_factor: Floats | None = None,
         sample_weight: Floats | None = None,
         threads: int = 1,
+        reported: bool = False,
     ) -> None:
+        """Users see the records of a `reported` path, so those name its duplicate columns."""
         self.problem, self.options, self.penalty_factor = problem, options, penalty_factor
-        self._sample_weight = sample_weight
+        self._sample_weight, self._reported = sample_weight, reported
         self.threads = threads if len(problem.norms) >= FEWEST_SHARED else 1
         unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
         if options.max_features is not None and unpenalised > options.max_features:
@@ -76,6 +78,7 @@ class Tracer:
         self._given_up: tuple[tuple[str, str], ...] = ()
         self._counts = 0, 0, 0, 0  # of the attempts that were given up
         self._callback = _Callback()
+        self._bounds: Bounds | None = None
         self._core: _core.Homotopy | None = None
         self._earlier: _core.Homotopy | None = None  # to be resumed
         self._longest: Record | None = None  # the best of the attempts that were given up
@@ -93,10 +96,10 @@ class Tracer:
         return (factor > 0) & (factor < np.inf)
 
     def bounds(self) -> Bounds:
-        options = self.options
-        return variant_bounds(
-            self.problem.norms, options.variant, self.penalty_factor, options.lasso
-        )
+        if self._bounds is None:
+            variant, lasso = self.options.variant, self.options.lasso
+            self._bounds = variant_bounds(self.problem.norms, variant, self.penalty_factor, lasso)
+        return self._bounds
 
     @property
     def finished(self) -> bool:
@@ -190,7 +193,7 @@ class Tracer:
             return
         self._attempt, self._earlier = attempt, core if attempt.resumes else None
         if self.problem.factored is not None:
-            self.problem = self.problem.factored()
+            self.problem, self._bounds = self.problem.factored(), None
 
     def _verified_part(self) -> Record:
         if self._longest is not None:
@@ -211,10 +214,11 @@ class Tracer:
 
     def _record(self, core: _core.Homotopy, status: Status) -> Record:
         problem, options, arrays = self.problem, self.options, core.arrays()
+        used = arrays["features"]
         return Record(
             **arrays,
-            means=problem.means[arrays["features"]],
-            norms=problem.norms[arrays["features"]],
+            means=problem.means[used],
+            norms=problem.norms[used],
             y_mean=float(problem.y_mean),
             total_squares=float(problem.total_squares),
             total_weight=float(problem.weight),
@@ -228,4 +232,5 @@ class Tracer:
             penalty_factor=self.penalty_factor,
             sample_weight=self._sample_weight,
             stats=Stats(*self._total_counts(), self._attempt.name, self._given_up),
+            duplicates=interchangeable(problem, self.bounds(), used) if self._reported else (),
         )

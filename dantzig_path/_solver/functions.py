@@ -119,7 +119,7 @@ def start_tracer(
     """For one response. A path keeps its weights, unless they are on a cluster."""
     weights = prepared.sample.weights
     local = weights if isinstance(weights, np.ndarray) else None
-    return Tracer(prepared.problem(), options, penalty_factor, local, threads)
+    return Tracer(prepared.problem(), options, penalty_factor, local, threads, reported=True)
 
 
 def _solve(
@@ -207,4 +207,5 @@ def _solve_gram(
     n_jobs: int | None,
     _: object,
 ) -> Record:
-    return Tracer(prepared.problem(c), options, factor, threads=count_threads(n_jobs)).extend()
+    threads = count_threads(n_jobs)
+    return Tracer(prepared.problem(c), options, factor, threads=threads, reported=True).extend()

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import pickle
 import tracemalloc
@@ -21,6 +22,7 @@ PATHS = [
     lasso_path(X, y, sample_weight=np.arange(12), penalty_factor=np.r_[np.inf, 0:19]),
     dantzig_path_gram(np.ones((2, 2)), [1, 0]),
     dantzig_path(X, 0 * y),
+    dantzig_path(np.c_[X, X], y),
 ]
 
 
@@ -52,6 +54,21 @@ def test_round_trips_keep_every_bit(tmp_path, path):
     assert_identical(load_path(str(tmp_path / "exactly this name")), path)
     assert_identical(load_path(io.BytesIO(stream.getvalue())), path)
     assert_identical(pickle.loads(pickle.dumps(path)), path)
+
+
+def test_format_2_still_opens():
+    path = load_path(Path(__file__).parents[1] / "data" / "format2.npz")
+    assert_allclose(path.r, [3, 1, 0])
+    assert path.coef_table(0)["duplicates"].tolist() == ["c", ""]
+
+
+@pytest.mark.parametrize("duplicates", [[[0, 20]], [[-1, 0]], [[0.5, 1]], [1], None])
+def test_duplicates_must_be_columns(file, duplicates):
+    with np.load(file) as archive:
+        header = json.loads(archive["header"].tobytes()) | {"duplicates": duplicates}
+    rewrite(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8))
+    with pytest.raises(ValueError, match="damaged"):
+        load_path(file)
 
 
 def test_format_1_still_opens():
@@ -121,8 +138,8 @@ def test_a_shape_larger_than_its_data_is_refused_before_allocating(file):
 
 
 def test_a_newer_format_is_refused(file):
-    rewrite(file, format_version=2)
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    rewrite(file, format_version=3)
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         load_path(file)
 
 
