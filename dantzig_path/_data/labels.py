@@ -6,11 +6,13 @@ from itertools import combinations
 import numpy as np
 
 from .._typing import Data, Names
-from .frames import as_frame, column_names, is_dask_frame, is_instance, is_pandas
+from .frames import PLAIN, as_frame, column_names, is_dask_frame, is_instance, is_pandas
 
 
 def require_same_rows(**inputs: Data) -> None:
     """Rows go by position, which is surely a mistake if their labels say otherwise."""
+    if all(isinstance(data, PLAIN) for data in inputs.values()):
+        return
     _require_one_shuffle(inputs)
     indexes = [(what, data.index) for what, data in inputs.items() if is_pandas(data)]
     for (first, a), (second, b) in combinations(indexes, 2):
