@@ -1,12 +1,18 @@
 """Pairs the rows and the features of several inputs, by label where they have labels."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from .._typing import Data, Names
 from .frames import PLAIN, as_frame, column_names, is_dask_frame, is_instance, is_pandas
+
+
+def feature_name(names: Names, feature: int) -> str:
+    return f"x{feature}" if names is None else names[feature]
 
 
 def require_same_rows(**inputs: Data) -> None:
@@ -101,3 +107,18 @@ def select_features(data: Data, names: Names, what: str) -> Data:
         if set(labels) != set(names):
             return data
     return data if labels == names else data.iloc[positions_of(names, labels, what)]
+
+
+def by_position(values: Mapping[Any, Any], count: int, names: Names, what: str) -> dict[int, Any]:
+    """Keys are the features' names. Features without names go by their numbers too."""
+    labels = tuple(feature_name(names, j) for j in range(count))
+    keys = tuple(
+        f"x{key}" if names is None and not isinstance(key, str) else str(key) for key in values
+    )
+    known = set(labels)
+    if unknown := [key for key, label in zip(values, keys, strict=True) if label not in known]:
+        raise ValueError(
+            f"{what} names {unknown[0]!r}, which is not a feature of X. "
+            f"Those are {labels[0]!r} to {labels[-1]!r}."
+        )
+    return dict(zip(positions_of(keys, labels, what), values.values(), strict=True))

@@ -1,11 +1,13 @@
 """Turns what users pass into arrays, or into an error that names the cause."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from .._typing import Data, Floats, Names
 from .errors import describe_column
 from .frames import as_frame, column_names, frame_values, is_instance, is_real
-from .labels import select_features
+from .labels import by_position, select_features
 
 LARGEST_DIMENSION = 2**31 - 64  # the core indexes rows and columns with C ints
 
@@ -105,6 +107,10 @@ def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
     if data is None:
         return None
     what = "penalty_factor"
+    if isinstance(data, Mapping):
+        given, data = by_position(data, count, names, what), np.ones(count)
+        if given:
+            data[list(given)] = read_vector(list(given.values()), len(given), what, "names")
     factor = read_vector(select_features(data, names, what), count, what, "features")
     valid = (factor == 0) | (factor == np.inf) | ((factor >= 1e-30) & (factor <= 1e30))
     if not valid.all():

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.sparse as sp
 
+from .._data.labels import feature_name
 from .._result.plot import PLAIN_TEXT, new_axes, shortened
-from .._result.record import feature_name
 from .._result.table import Table
 from .._typing import Names
 

@@ -8,12 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core import blend_rows
+from .._data.labels import feature_name
 from .._data.read import read_array
 from .._typing import Floats, Ints, Names, Variant
-
-
-def feature_name(names: Names, feature: int) -> str:
-    return f"x{feature}" if names is None else names[feature]
 
 
 class Status(StrEnum):

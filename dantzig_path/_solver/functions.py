@@ -59,8 +59,9 @@ def dantzig_path(
         "auto" shows a bar after two seconds, in a terminal or a notebook.
     sample_weight : array of shape (n,), optional
         A weight of k counts a row k times.
-    penalty_factor : array of shape (p,), optional
-        Multiplies w_j and s_j. 0 leaves a feature unpenalised, and inf excludes it.
+    penalty_factor : array of shape (p,) or mapping, optional
+        Multiplies w_j and s_j. 0 leaves a feature unpenalised, and inf excludes it. A mapping such
+        as ``{"age": 0}`` gives 1 to the features that it does not name.
     n_jobs : int, optional
         The number of threads, counted as joblib does. They run several responses, or share a
         single path, which pays if it is deep and the data large. They do not change the result.

@@ -176,3 +176,37 @@ def test_integer_labels_of_features_are_names(ids):
 def test_the_rows_of_a_labelled_gram_matrix_follow_its_columns():
     G = pd.DataFrame(X.T @ X, NAMES, NAMES)
     assert_same_path(dantzig_path_gram(G.iloc[::-1], X.T @ y), dantzig_path_gram(G, X.T @ y))
+
+
+@libraries
+def test_penalty_factors_for_some_features(library):
+    frame, given = library.DataFrame(COLUMNS), {"_flag": 0, "dose": np.inf, "$x_$": 2.5}
+    expected = dantzig_path(X, y, penalty_factor=[np.inf, 1, 2.5, 0])
+    assert_same_path(dantzig_path(frame, y, penalty_factor=given), expected)
+    assert_same_path(dantzig_path(X, y, penalty_factor={3: 0, "x0": np.inf, 2: 2.5}), expected)
+    assert_same_path(dantzig_path(frame, y, penalty_factor={}), dantzig_path(X, y))
+    model = DantzigSelector(1e9, penalty_factor={"_flag": 0}).fit(frame, y)
+    assert model.coef_table()["feature"].tolist() == ["(intercept)", "_flag"]
+
+
+def test_integer_keys_are_names_where_columns_have_them():
+    path = dantzig_path(pd.DataFrame(X, columns=[3, 2, 1, 0]), y, penalty_factor={3: 0})
+    assert path.support(np.inf).tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("data", "factor", "message"),
+    [
+        (pd.DataFrame(COLUMNS), {"Dose": 0}, "names 'Dose', which is not a feature"),
+        (pd.DataFrame(COLUMNS), {0: 0}, "names 0, which is not a feature"),
+        (pd.DataFrame(COLUMNS), {"dose": -1}, "is -1.0 for column 'dose'"),
+        (pd.DataFrame(X, columns=list("abca")), {"a": 0}, "'a' is repeated"),
+        (X, {"dose": 0}, "names 'dose'.*'x0' to 'x3'"),
+        (X, {4: 0}, "names 4"),
+        (X, {-1: 0}, "names -1"),
+        (X, {0: 0, "x0": 1}, "'x0' is repeated"),
+    ],
+)
+def test_a_bad_mapping_of_penalty_factors(data, factor, message):
+    with pytest.raises(ValueError, match=message):
+        dantzig_path(data, y, penalty_factor=factor)
