@@ -13,6 +13,7 @@ from .._typing import Data, Floats, Ints, Names, Variant, Vector
 from .certify import Certificate, certify
 from .plot import plot_path, plot_paths
 from .record import Event, Record, Stats, Status
+from .search import at_norm, at_size, at_uncertainty
 from .store import File, read_record, write_record
 from .table import Table
 from .tables import coef_table, summary
@@ -188,29 +189,44 @@ class Path:
             for j in [int(changes.col[i])]
         ]
 
-    def r_at(self, *, l1_norm: float | None = None, n_features: int | None = None) -> float:
-        """Where the path first reaches a size. Give one of the two.
+    def r_at(
+        self,
+        *,
+        l1_norm: float | None = None,
+        n_features: int | None = None,
+        noise: float | None = None,
+        uncertainty: float | None = None,
+    ) -> float:
+        """The r at which the path meets one of three conditions.
 
-        For `l1_norm`, the largest r at which the coefficients have that l1 norm. For
-        `n_features`, the largest knot with at least that many nonzero coefficients.
+        Parameters
+        ----------
+        l1_norm : float
+            The largest r at which the coefficients have this l1 norm.
+        n_features : int
+            The largest knot with at least this many nonzero coefficients.
+        noise, uncertainty : float
+            The one r that equals ``noise + uncertainty * sum_j w_j |b_j(r)|``, where the sum is the
+            variant's objective, penalty factors included. The model there is the matrix uncertainty
+            selector, for errors in X. Either is 0 if only the other is given.
+
+        References
+        ----------
+        M. Rosenbaum and A. B. Tsybakov, "Sparse recovery under matrix uncertainty", Annals of
+        Statistics 38 (2010), 2620-2651.
         """
-        if l1_norm is None and n_features is not None:
+        errors = uncertainty if noise is None else noise
+        if sum(given is not None for given in (l1_norm, n_features, errors)) != 1:
+            raise TypeError("Give exactly one of l1_norm, n_features, and noise with uncertainty")
+        if l1_norm is not None:
+            require_number("l1_norm", l1_norm)
+            return at_norm(self._record, l1_norm)
+        if n_features is not None:
             require_number("n_features", n_features, Integral)
-            return float(self.r[_first_to_reach("n_features", n_features, self.n_nonzero)])
-        if l1_norm is None or n_features is not None:
-            raise TypeError("Give exactly one of l1_norm and n_features")
-        require_number("l1_norm", l1_norm)
-        if (knot := _first_to_reach("l1_norm", l1_norm, self.l1_norms)) == 0:
-            return float(self.r[0])
-        # On a segment, the norm bends only where an unpenalised coefficient changes sign.
-        top, bottom = self.r[knot - 1 : knot + 1]
-        above, below = self._record.used_coefs([top, bottom])
-        flips = np.sign(above) * np.sign(below) < 0
-        shares = np.sort(np.r_[0, above[flips] / (above - below)[flips], 1])
-        norms = np.abs(above + shares[:, None] * (below - above)).sum(axis=1)
-        lowest = int(norms.argmin())
-        share = np.interp(l1_norm, norms[lowest:], shares[lowest:])
-        return float(np.clip((1 - share) * top + share * bottom, bottom, top))
+            return at_size(self._record, n_features)
+        require_number("noise", noise := 0 if noise is None else noise)
+        require_number("uncertainty", uncertainty := 0 if uncertainty is None else uncertainty)
+        return at_uncertainty(self._record, noise, uncertainty)
 
     def until(self, r: float) -> "Path":
         """The part of the path from r_max down to exactly r."""
@@ -267,12 +283,6 @@ class Path:
     def save(self, file: File) -> None:
         """Write the path as one .npz file, under exactly this name. See `load_path`."""
         write_record(self._record, file)
-
-
-def _first_to_reach(name: str, target: float, sizes: Floats | Ints) -> int:
-    if sizes.max() < target:
-        raise ValueError(f"The path never reaches {name} = {target}, only {sizes.max():g}")
-    return int((sizes >= target).argmax())
 
 
 def load_path(file: File) -> Path:
