@@ -14,6 +14,8 @@ from dantzig_path import AccuracyWarning, reference
 
 ROOT = Path(__file__).parents[1]
 VARIANTS = ("normalized", "standard", "raw")
+REAL_DATA = """ames blood_glucose cast_fatigue colon compound_extraction crime diabetes64 eyedata
+gasoline hitters longley meatspec mice_chr1 riboflavin wheat""".split()  # noqa: SIM905
 
 
 def regression(n, p, seed=0, noise=0.5):

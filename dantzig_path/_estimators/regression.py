@@ -16,6 +16,7 @@ from .._data.weights import WeightKind
 from .._params import require_choice, require_number
 from .._result.plot import plot_selection
 from .._result.table import Table
+from .._result.view import Log, criterion_view
 from .._runtime.progress import Progress
 from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .base import needs_conversion
@@ -280,10 +281,14 @@ class DantzigSelectorIC(_Regressor):
         return self
 
     def plot(
-        self, ax: "Axes | None" = None, *, log: bool = False, response: int | None = None
+        self, ax: "Axes | None" = None, *, log: Log = "auto", response: int | None = None
     ) -> "Axes":
-        """Draw the criterion against r, with the choice. `response` picks one of several."""
+        """Draw the criterion against r, until it is well past its minimum, with the choice.
+
+        Of several responses, `response` gives the position.
+        """
         k = self._position(response)
         name = {"aic": "AIC", "aicc": "AICc", "bic": "BIC"}[self.criterion]
-        choice = {"least": np.atleast_1d(self.r_)[k]}
-        return plot_selection(ax, *self._curves[k], None, choice, name, log)
+        (r, scores), chosen = self._curves[k], np.atleast_1d(self.r_)[k]
+        end, log = criterion_view(r, scores, chosen, log)
+        return plot_selection(ax, r[r >= end], scores[r >= end], None, {"least": chosen}, name, log)

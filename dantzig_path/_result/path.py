@@ -18,6 +18,7 @@ from .store import File, read_record, write_record
 from .table import Table
 from .tables import coef_table, summary
 from .truncation import truncate
+from .view import Log
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -270,15 +271,28 @@ class Path:
         *,
         x: Literal["r", "l1_norm"] = "r",
         labels: int = 10,
-        log: bool = False,
-        standardize: bool = False,
+        log: Log = "auto",
+        standardize: bool = True,
+        trim: bool = True,
     ) -> "Axes":
-        """Draw the coefficient profiles, with the `labels` main ones coloured and named.
+        """Draw the coefficient profiles. An estimator's path also marks the r that was chosen.
 
-        `x` is the horizontal axis, logarithmic with `log`. `standardize` draws each coefficient
-        times its column's norm. Needs the extra ``plot``.
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+        x : {"r", "l1_norm"}
+            The horizontal axis.
+        labels : int
+            How many of the main features to colour and name.
+        log : bool or "auto"
+            Whether that axis is logarithmic. "auto" makes it so if the model changes much
+            below 0.02 r_max, on its way to ten features or to the chosen r.
+        standardize : bool
+            Whether to draw each coefficient times its column's norm, so that units do not dominate.
+        trim : bool
+            Whether to leave out a last stretch that would hide the rest. The axis then says so.
         """
-        return plot_path(self._record, ax, x, labels, log, standardize)
+        return plot_path(self._record, self._chosen, ax, x, labels, log, standardize, trim)
 
     def save(self, file: File) -> None:
         """Write the path as one .npz file, under exactly this name. See `load_path`."""
@@ -295,8 +309,9 @@ def plot_comparison(
     ax: "Axes | None" = None,
     *,
     labels: int = 6,
-    log: bool = False,
+    log: Log = "auto",
     standardize: bool = True,
+    trim: bool = True,
 ) -> "Axes":
     """Draw two to four paths of one data set together, and mark where they part ways.
 
@@ -309,12 +324,9 @@ def plot_comparison(
     ax : matplotlib Axes, optional
     labels : int
         How many of the main features to draw.
-    log : bool
-        Whether r is on a logarithmic axis.
-    standardize : bool
-        Whether to draw each coefficient times its column's norm, so that units do not dominate.
+    log, standardize, trim
+        As for `Path.plot`.
     """
     titled = paths.items() if isinstance(paths, Mapping) else [(None, path) for path in paths]
-    return plot_paths(
-        [(title, path._record) for title, path in titled], ax, labels, log, standardize
-    )
+    records = [(title, path._record) for title, path in titled]
+    return plot_paths(records, ax, labels, log, standardize, trim)

@@ -9,6 +9,7 @@ from .._params import require_choice, require_number
 from .._runtime.extras import import_extra
 from .._typing import Floats, Ints
 from .record import Record
+from .view import Log, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 BACKGROUND_POINTS = 400  # more than this cannot be told apart in the grey profiles
 LONGEST_LABEL = 28
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' names
+GREY = "0.75"
 PATH_STYLES = ("solid", (0, (5, 2)), (0, (1, 1.5)), "dashdot")
 
 
@@ -33,15 +35,19 @@ def _r_axis(ax: "Axes", log: bool) -> None:
     ax.set_xlabel("r")
     if log:
         ax.set_xscale("log")
-        if max(ax.get_xlim()) < 10 * min(ax.get_xlim()):  # too short for powers of ten
-            ax.xaxis.set_minor_formatter("{x:g}")
+        if (span := max(ax.get_xlim()) / min(ax.get_xlim())) < 100:  # too few powers of ten
+            from matplotlib.ticker import AutoLocator, LogLocator
+
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if span > 6 else AutoLocator())
+            ax.xaxis.set_minor_formatter("")
             ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_inverted(True)
 
 
-def _importance(path: Record) -> Floats:
+def _importance(path: Record, log: bool) -> Floats:
     """The area under each feature's standardized profile, which favours early, lasting ones."""
-    widths = np.gradient(-path.r) if len(path.r) > 1 else np.ones(1)
+    places = np.log(path.r.clip(path.r[path.r > 0].min(initial=1) / 2)) if log else path.r
+    widths = np.gradient(-places) if len(places) > 1 else np.ones(1)
     weights = np.abs(path.coefs) * np.repeat(widths, np.diff(path.starts))
     areas = np.zeros(path.n_features)
     areas[path.features] = path.norms * np.bincount(path.coef_labels, weights, len(path.features))
@@ -77,8 +83,8 @@ def _profile(path: Record, feature: int, r: Floats, standardize: bool) -> Floats
 
 
 def _coefficient_axis(ax: "Axes", standardize: bool) -> None:
-    ax.axhline(0, color="0.3", linewidth=0.6)
-    ax.margins(x=0.005)
+    ax.axhline(0, color=GREY, linewidth=1.6, zorder=2.1)  # hides the profiles that are still 0
+    ax.margins(x=0.01)
     ax.set_ylabel("coefficient times column norm" if standardize else "coefficient")
 
 
@@ -111,11 +117,30 @@ def shortened(name: str) -> str:
     return name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…"
 
 
+def _colour(i: int) -> str:
+    """The default cycle's grey would pass for the background."""
+    return "0.1" if i % 10 == 7 else f"C{i}"
+
+
+def _note_trim(ax: "Axes", end: float, whole_end: float) -> None:
+    if end > whole_end:
+        ax.set_xlabel(f"{ax.get_xlabel()}   (the path goes on below r = {end:.3g})")
+
+
 def plot_path(
-    path: Record, ax: "Axes | None", x: str, labels: int, log: bool, standardize: bool
+    whole: Record,
+    chosen: float | None,
+    ax: "Axes | None",
+    x: str,
+    labels: int,
+    log: Log,
+    standardize: bool,
+    trim: bool,
 ) -> "Axes":
     require_choice("x", x, ("r", "l1_norm"))
-    main = _main_features(_importance(path), labels)
+    end, log = view(whole, chosen, x == "r" and log if log == "auto" else log, trim)
+    path = whole.until(end)
+    main = _main_features(_importance(path, log), labels)
     ax = new_axes(ax)
     r = _samples(path, log)
     places = r if x == "r" else _between_knots(path, path.l1_norms(), r)
@@ -128,13 +153,20 @@ def plot_path(
         _draw_background(ax, places[some], coefs[:, ~np.isin(path.features, main)])
         for i, feature in enumerate(main):
             profile = _profile(path, feature, r, standardize)
-            ax.plot(places, profile, color=f"C{i}", linewidth=1.5)
-            ends.append((profile[-1], path.name(feature), f"C{i}"))
+            ax.plot(places, profile, color=_colour(i), linewidth=1.5)
+            ends.append((profile[-1], path.name(feature), _colour(i)))
+        if chosen is not None:
+            place = max(chosen, r[-1]) if x == "r" else np.interp(chosen, r[::-1], places[::-1])
+            mark = ax.axvline(place, color="0.2", linestyle=PATH_STYLES[1], linewidth=1)
+            ax.legend([mark], [f"chosen: r = {chosen:.4g}"], fontsize=9, loc="upper left")
     _coefficient_axis(ax, standardize)
     if x == "r":
         _r_axis(ax, log)
     else:
         ax.set(xlabel="l1 norm of the coefficients", xscale="log" if log else "linear")
+    _note_trim(ax, end, whole.r[-1])
+    if not len(path.features):
+        ax.set_title("No feature is selected", fontsize=10)
     _label_ends(ax, ends)
     return ax
 
@@ -157,23 +189,28 @@ def _draw_background(ax: "Axes", places: Floats, coefs: Floats) -> None:
         for profile, keep in zip(coefs.T, drawn.T, strict=True)
         if keep.any()
     ]
-    ax.add_collection(LineCollection(lines, colors="0.75", linewidths=0.5, zorder=1))
+    ax.add_collection(LineCollection(lines, colors=GREY, linewidths=0.5, zorder=1))
 
 
 def plot_paths(
     paths: list[tuple[str | None, Record]],
     ax: "Axes | None",
     labels: int,
-    log: bool,
+    log: Log,
     standardize: bool,
+    trim: bool,
 ) -> "Axes":
     items = [(_title(path) if title is None else title, path) for title, path in paths]
     if not 2 <= len(items) <= len(PATH_STYLES):
         raise ValueError(f"Compare 2 to {len(PATH_STYLES)} paths, not {len(items)}")
-    first_title, first = items[0]
     if len({(path.n_features, path.feature_names) for _, path in items}) > 1:
         raise ValueError("The paths must have the same features")
-    areas = [_importance(path) for _, path in items]
+    views = [view(path, None, log, trim) for _, path in items]
+    trimmed = [v.end for v, (_, path) in zip(views, items, strict=True) if v.end > path.r[-1]]
+    end, log = max(trimmed, default=0), any(v.log for v in views)
+    items = [(title, path.until(max(end, path.r[-1]))) for title, path in items]
+    first_title, first = items[0]
+    areas = [_importance(path, log) for _, path in items]
     main = _main_features(np.max([area / (area.max() or 1) for area in areas], axis=0), labels)
 
     ax = new_axes(ax)
@@ -182,9 +219,9 @@ def plot_paths(
         r = _samples(path, log)
         for i, feature in enumerate(main if len(r) else []):
             profile = _profile(path, feature, r, standardize)
-            ax.plot(r, profile, color=f"C{i}", linestyle=style, linewidth=1.5)
+            ax.plot(r, profile, color=_colour(i), linestyle=style, linewidth=1.5)
             if path is first:
-                ends.append((profile[-1], path.name(feature), f"C{i}"))
+                ends.append((profile[-1], path.name(feature), _colour(i)))
         if path is not first and (parting := _parting(first, path)) is not None:
             ax.axvline(parting, color="0.4", linestyle=style, linewidth=0.8)
             title = f"{title}: leaves {first_title} at r = {parting:.4g}"
@@ -195,6 +232,7 @@ def plot_paths(
         text.set(text=title, **PLAIN_TEXT)
     _coefficient_axis(ax, standardize)
     _r_axis(ax, log)
+    _note_trim(ax, end, 0)
     _label_ends(ax, ends)
     return ax
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
-from truth import regression
+from truth import REAL_DATA, regression
 
 from dantzig_path import (
+    DantzigSelector,
     DantzigSelectorCV,
     DantzigSelectorIC,
     dantzig_path,
@@ -26,7 +27,7 @@ def render(ax):
 
 @pytest.mark.parametrize("log", [False, True])
 def test_the_main_profiles_are_exact_and_labelled(log):
-    ax = render(path.plot(labels=3, log=log))
+    ax = render(path.plot(labels=3, log=log, standardize=False))
     names = {text.get_color(): text.get_text() for text in ax.texts}
     assert set(names.values()) == {"x0", "x1", "x2"}
     for line in ax.lines[:3]:
@@ -78,9 +79,62 @@ def test_selection_plots_show_the_choices():
 
 def test_standardized_profiles_are_coefficients_times_column_norms():
     norms, small = np.linalg.norm(X - X.mean(axis=0), axis=0), path.until(path.r[12])
-    ax = small.plot(labels=1, standardize=True)
+    ax = small.plot(labels=1)
     feature, (line, *_) = int(ax.texts[0].get_text()[1:]), ax.lines
     assert_allclose(line.get_ydata(), small.coef(line.get_xdata())[:, feature] * norms[feature])
     ends = np.delete(small.coef(small.r[-1]) * norms, feature)
     grey = [segment[-1, 1] for segment in ax.collections[0].get_segments()]
     assert_allclose(np.sort(grey), np.sort(ends[ends != 0]))
+
+
+def collinear():
+    """The last two columns differ by 1e-5, so least squares gives them huge coefficients."""
+    X, y = regression(60, 14)
+    X[:, -1] = X[:, -2] + 1e-5 * X[:, -1]
+    return X, y
+
+
+def test_units_do_not_change_the_default_plot():
+    X, y = regression(60, 14)
+    first, second = (dantzig_path(data, y).plot() for data in (X, X * 10.0 ** np.arange(14)))
+    assert_allclose(first.get_ylim(), second.get_ylim())
+
+
+def test_a_last_stretch_that_would_hide_the_rest_is_left_out_and_said_to_be():
+    path = dantzig_path(*collinear())
+    for draw in (path.plot, lambda **more: plot_comparison([path, path], **more)):
+        trimmed, whole = draw(), draw(trim=False, log=False)
+        assert np.ptp(whole.get_ylim()) > 100 * np.ptp(trimmed.get_ylim())
+        assert "goes on below" in trimmed.get_xlabel()
+        assert (whole.get_xlabel(), whole.lines[0].get_xdata()[-1]) == ("r", 0)
+    assert dantzig_path(*regression(60, 14)).plot().lines[0].get_xdata()[-1] == 0
+
+
+@pytest.mark.parametrize("x", ["r", "l1_norm"])
+@pytest.mark.parametrize(
+    "model",
+    [DantzigSelectorIC(), DantzigSelectorCV(rule="1se"), *map(DantzigSelector, (1e-8, 1e3))],
+)
+def test_an_estimators_profiles_mark_its_r(model, x):
+    ax = render(model.fit(*collinear()).path_.plot(x=x))
+    (mark,) = (line for line in ax.lines if line.get_linestyle() == "--")
+    place = mark.get_xdata()[0]
+    assert place == pytest.approx(model.r_ if x == "r" else abs(model.coef_).sum())
+    assert min(ax.get_xlim()) <= place <= max(ax.get_xlim())
+    assert ax.get_legend().get_texts()[0].get_text() == f"chosen: r = {model.r_:.4g}"
+
+
+@pytest.mark.parametrize("name", REAL_DATA)
+def test_the_first_two_thirds_of_the_plot_are_not_flat(real, name):
+    data = real(name)
+    ax = dantzig_path(data["X"], data["y"]).plot()
+    to_axes, places = ax.transData - ax.transAxes, np.linspace(0, 2 / 3)
+    lines = [to_axes.transform(line.get_xydata()).T for line in ax.lines[:-1]]
+    assert np.ptp([np.interp(places, *line) for line in lines]) > 0.1
+
+
+def test_a_criterions_valley_is_not_flattened_by_the_saturated_fits():
+    model = DantzigSelectorIC().fit(*regression(40, 60))
+    depth = model.criterion_[0] - model.criterion_.min()
+    assert np.ptp(model.criterion_[np.isfinite(model.criterion_)]) > 20 * depth
+    assert np.ptp(model.plot().get_ylim()) < 4 * depth

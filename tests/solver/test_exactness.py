@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import hadamard
 from truth import (
+    REAL_DATA,
     VARIANTS,
     assert_certified_as_far_as_can_be,
     assert_matches_lp,
@@ -21,9 +22,6 @@ from truth import (
 )
 
 from dantzig_path import AccuracyWarning, _core, dantzig_path, dantzig_path_gram, lasso_path
-
-REAL = """ames blood_glucose cast_fatigue colon compound_extraction crime diabetes64 eyedata
-gasoline hitters longley meatspec mice_chr1 riboflavin wheat""".split()  # noqa: SIM905
 
 
 @pytest.mark.parametrize("shape", [(40, 12), (20, 20), (15, 40)])
@@ -60,7 +58,7 @@ def test_awkward_input_large_enough_to_be_screened(kind):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", REAL_DATA)
 def test_real_data(real, name, variant):
     data = real(name)
     for solve in (dantzig_path, lasso_path):
