@@ -20,6 +20,7 @@ from ._solver.driver import AccuracyWarning
 from ._solver.functions import dantzig_path, dantzig_path_gram, lasso_path
 
 if TYPE_CHECKING:
+    from ._estimators.classification import DantzigClassifier as DantzigClassifier
     from ._estimators.covariance import CLIME as CLIME
     from ._estimators.covariance import CLIMECV as CLIMECV
     from ._estimators.regression import DantzigSelector as DantzigSelector
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "CLIME": "._estimators.covariance",
     "CLIMECV": "._estimators.covariance",
+    "DantzigClassifier": "._estimators.classification",
     "DantzigSelector": "._estimators.regression",
     "DantzigSelectorCV": "._estimators.regression",
     "DantzigSelectorIC": "._estimators.regression",

@@ -10,7 +10,7 @@ import pytest
 from truth import ROOT
 
 from dantzig_path import theory
-from dantzig_path._estimators import regression
+from dantzig_path._estimators import classification, regression
 from dantzig_path._precision import path
 from dantzig_path._solver import functions
 
@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [functions, path, regression, theory])
+@pytest.mark.parametrize("module", [functions, path, regression, classification, theory])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

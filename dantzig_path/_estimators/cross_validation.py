@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._data.predict import Linear
 from .._params import Options
+from .._result.record import Record
 from .._runtime.parallel import map_tasks
 from .._runtime.progress import Progress
 from .._solver.driver import Tracer
@@ -35,6 +37,7 @@ class Task(NamedTuple):
     options: Options
     penalty_factor: Floats | None
     refit: Refit
+    keep_paths: bool = False  # of the folds, for `Search.models`
 
 
 class _State(NamedTuple):
@@ -53,6 +56,7 @@ class Fold:
     finished: bool = False
     cut_short: bool = False  # for lack of accuracy, with more than rounding left to fit
     state: _State | None = None
+    record: Record | None = None
     lock: AbstractContextManager[Any] = field(default_factory=Lock)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -62,14 +66,15 @@ class Fold:
     def lasso_curve(self, task: Task, until: float, size: int) -> Curve:
         state = self._start(task)
         state = state._replace(tracer=state.tracer.lasso(task.options))
-        return self._errors(state, lasso_refit(task.refit), np.inf, until, size)
+        return self._errors(state, lasso_refit(task.refit), np.inf, until, size)[0]
 
     def advance(self, task: Task, until: float) -> Self:
         with self.lock:
             start = np.inf if self.curve is None else self.curve.breaks[-1]
             if not self.finished and start > until:
                 state = self._start(task)
-                part = self._errors(state, task.refit, start, until)
+                part, record = self._errors(state, task.refit, start, until)
+                self.record = record if task.keep_paths else None
                 self.curve = part if self.curve is None else Curve.join([self.curve, part])
                 self.finished, self.cut_short = state.tracer.finished, state.tracer.cut_short
                 self.state = None if self.finished else self.state
@@ -86,13 +91,16 @@ class Fold:
 
     def _errors(
         self, state: _State, refit: Refit, start: float, until: float, size: int = sys.maxsize
-    ) -> Curve:
-        # A column's norm, which the raw variant's r carries, grows as the root of the weight.
-        unit = sqrt(self.split.train_share) if state.tracer.options.variant == "raw" else 1.0
+    ) -> tuple[Curve, Record]:
+        unit = self.unit(state.tracer.options)
         record = state.tracer.extend(until * unit, size)
         rows = state.test.compress(record) / sqrt(state.test.sample.total_weight())
         curve = Model(record, state.training, refit).curve(rows, max(start * unit, record.r[-1]))
-        return replace(curve, breaks=curve.breaks / unit)
+        return replace(curve, breaks=curve.breaks / unit), record
+
+    def unit(self, options: Options) -> float:
+        """Of r. A column's norm, which the raw variant's r carries, grows as the weight's root."""
+        return sqrt(self.split.train_share) if options.variant == "raw" else 1.0
 
 
 @dataclass
@@ -177,6 +185,19 @@ class Search:
         ):
             self._advance(edge)
         return self.validation
+
+    def models(self, r: float) -> list[Linear]:
+        """Each fold's path at this r of the whole data, or at its end."""
+        models = []
+        for fold in self._folds:
+            record = fold.record
+            assert record is not None
+            coefs = record.used_coefs(max(r * fold.unit(self._task.options), record.r[-1]))
+            used = coefs != 0
+            models.append(
+                Linear(record.features[used], record.means[used], coefs[used], record.y_mean)
+            )
+        return models
 
     def _reached(self) -> Reached:
         mean = self.validation.mean

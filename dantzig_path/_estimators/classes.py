@@ -1,0 +1,119 @@
+"""Class labels, their weights, and folds that share each class out."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from .._data.errors import refuse_value, require_finite, require_weights
+from .._data.frames import as_frame, is_dask_frame, is_pandas
+from .._data.read import is_dask, read_vector
+from .._params import require_number
+from .._typing import Data, Floats, Ints
+
+
+def read_labels(y: Data) -> NDArray[Any]:
+    """A local vector with no missing value. Dask's rows must be in a fixed order."""
+    if is_dask_frame(y) or is_dask(y):
+        y = y.compute()
+    if (frame := as_frame(y, "y")) is not None and frame.shape[1] == 1:
+        column = frame.iloc[:, 0] if is_pandas(frame) else frame[:, 0]
+        _refuse_missing((column.isna() if is_pandas(frame) else column.is_null()).to_numpy())
+        y = column.to_numpy()
+    _refuse_missing(np.ma.getmask(y))
+    labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind == "O":
+        _refuse_missing([label is None or label != label for label in labels])
+    require_finite(labels, "y")
+    check_classification_targets(labels)
+    return labels
+
+
+def _refuse_missing(missing: Any) -> None:
+    if np.any(missing):
+        refuse_value(np.nan, "y", int(np.argmax(missing)), None, None)
+
+
+class Classes(NamedTuple):
+    names: NDArray[Any]  # sorted; a class without weight is left out
+    codes: Ints  # each row's position among them; any for a row without weight
+    weights: Floats | None  # each row's, times that of its class
+
+    @classmethod
+    def read(cls, labels: NDArray[Any], sample_weight: Data, class_weight: Any) -> Self:
+        names, codes = np.unique(labels, return_inverse=True)
+        weights = np.ones(len(codes))
+        if sample_weight is not None:
+            weights = read_vector(sample_weight, len(codes), "sample_weight", "rows of y")
+            require_weights(weights)
+            if not weights.any():
+                raise ValueError("sample_weight is zero for every row")
+        weights *= _class_weights(class_weight, names, np.bincount(codes, weights))[codes]
+        if (present := np.bincount(codes, weights) > 0).sum() < 2:
+            raise ValueError(
+                f"y needs at least two classes with weight, but has {present.sum()} class: "
+                f"{names[present].tolist()}"
+            )
+        codes = (np.cumsum(present) - 1).clip(0)[codes]
+        return cls(names[present], codes, None if (weights == 1).all() else weights)
+
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.codes)) if self.weights is None else self.weights
+
+    def indicators(self) -> Floats:
+        """A column for each class, or for the second of two."""
+        count = len(self.names)
+        return np.equal.outer(self.codes, np.arange(count == 2, count)).astype(np.float64)
+
+    def folds(self, most: int, groups: Data, random_state: Any) -> Ints:
+        """Each row's fold, with no more folds than any class has rows, or groups.
+
+        A class with only one is never held out, since no fold could learn it.
+        """
+        require_number("cv", most, Integral, 2)
+        n = len(self.codes)
+        units = (
+            np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1].ravel()
+        )
+        if len(units) != n:
+            raise ValueError(f"groups must have one value for each of the {n} rows of X")
+        rows = np.flatnonzero(self.row_weights())
+        while True:
+            owners = np.unique(self.codes[rows] * n + units[rows]) // n
+            sizes = np.bincount(owners)[self.codes[rows]]
+            if not (sizes == 1).any():
+                break
+            rows = rows[~np.isin(units[rows], units[rows[sizes == 1]])]
+        if not len(rows):
+            unit = "rows" if groups is None else "groups"
+            raise ValueError(f"No fold can be held out: the classes of y are in too few {unit}")
+        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+        splitter = kind(min(most, int(sizes.min())), shuffle=True, random_state=random_state)
+        folds, grouping = np.full(n, -1), None if groups is None else units[rows]
+        for fold, (_, test) in enumerate(splitter.split(rows, self.codes[rows], grouping)):
+            folds[rows[test]] = fold
+        return folds
+
+
+def _class_weights(class_weight: Any, names: NDArray[Any], totals: NDArray[Any]) -> Floats:
+    if class_weight is None:
+        return np.ones(len(names))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(
+            f'class_weight must be None, "balanced" or a mapping from class to weight, '
+            f"not {class_weight!r}"
+        )
+    labels = names.tolist()
+    unknown = [key for key in class_weight if key not in labels]
+    if unknown and not all(label in class_weight for label in labels):  # else a subset lacks them
+        raise ValueError(f"class_weight names {unknown[0]!r}, which is not a class of y: {labels}")
+    for weight in class_weight.values():
+        require_number("Each class_weight", weight)
+    return np.array([class_weight.get(label, 1) for label in labels], np.float64)
