@@ -1,16 +1,18 @@
 """Runs the benchmarks and prints Markdown tables. Nothing else should run meanwhile."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import cross_validation, interfaces, limit, one_r, precision, selection, shapes, targets
+from . import whole_path
 from .measure import describe_machine
 
-MODULES = one_r, cross_validation, precision, targets, interfaces, selection, limit
-RUNS = {module.__name__.split(".")[-1]: module.run for module in MODULES}
-SECTIONS = ("shapes", *RUNS)
+SECTIONS = (
+    *("whole_path", "one_r", "cross_validation", "classification", "responses", "precision"),
+    *("prediction", "relative_costs", "memory", "entry_points", "bandwidth"),
+)
 
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
@@ -25,7 +27,7 @@ if __name__ == "__main__":
     print(describe_machine())
     with threadpool_limits(1):
         for section in arguments.sections or SECTIONS:
-            if section == "shapes":
-                shapes.run(arguments.seed, arguments.cap, arguments.plot)
+            if section == "whole_path":
+                whole_path.run(arguments.seed, arguments.cap, arguments.plot)
             else:
-                RUNS[section](arguments.seed)
+                import_module(f".{section}", __package__).run(arguments.seed)

@@ -1,11 +1,7 @@
 """Five-fold cross-validation beside the fastest packages that do it for the LASSO."""
 
-import os
-import subprocess
-import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import celer
@@ -14,8 +10,9 @@ from sklearn.model_selection import KFold
 
 from dantzig_path import DantzigSelectorCV
 
+from .external import run_adelie, run_r
 from .measure import heading, milliseconds, row, side_by_side
-from .problems import Floats, gaussian, real_data
+from .problems import Floats, fold_labels, gaussian, real_data
 
 
 def fit_celer(X: Floats, y: Floats) -> float:
@@ -38,31 +35,18 @@ def fit_celer(X: Floats, y: Floats) -> float:
     return errors.min()
 
 
-def time_adelie(X: Floats, y: Floats) -> tuple[float, float]:
-    """Seconds and the least error, from the interpreter that ADELIE_PYTHON names."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(file := Path(folder) / "data.npz", X=X, y=y)
-        command = [
-            os.environ["ADELIE_PYTHON"],
-            str(Path(__file__).with_name("adelie_cv.py")),
-            str(file),
-        ]
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-        seconds, error = map(
-            float, subprocess.check_output(command, env=os.environ | threads).split()
-        )
-    return seconds, error
-
-
 def run(seed: int) -> None:
-    columns = "ours, ms", "celer", "adelie", "least error over var y: ours; celer; adelie"
+    columns = "ours, ms", "celer", "adelie", "glmnet", "least error over var y, in that order"
     heading("Cross-validation", "data", *columns)
     problems = {name: data for name, data in real_data().items() if name in ("riboflavin", "wheat")}
     problems |= {f"{n} x {p:,}": gaussian(n, p, seed) for n, p in ((200, 5000), (1000, 10_000))}
     for name, (X, y) in problems.items():
         model = DantzigSelectorCV()
         ours, theirs = side_by_side(partial(model.fit, X, y), partial(fit_celer, X, y), budget=0.5)
-        adelie, adelie_error = time_adelie(X, y)
-        errors = model.cv_error(model.r_)[0], fit_celer(X, y), adelie_error
+        adelie, adelie_error = run_adelie(X, y)
+        folds = fold_labels(KFold(5, shuffle=True, random_state=0), y)
+        glmnet, (glmnet_error,) = run_r("lasso", X=X, y=y, folds=folds)
+        errors = model.cv_error(model.r_)[0], fit_celer(X, y), adelie_error, glmnet_error
         shares = "; ".join(f"{error / y.var():.3f}" for error in errors)
-        row(name, milliseconds(ours), f"{theirs / ours:.2f}", f"{adelie / ours:.2f}", shares)
+        ratios = (f"{seconds / ours:.2f}" for seconds in (theirs, adelie, glmnet))
+        row(name, milliseconds(ours), *ratios, shares)

@@ -5,7 +5,7 @@ import platform
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import Any
 
@@ -68,6 +68,12 @@ def isolated(function: Callable[..., Any], *arguments: Any, timeout: float | Non
 
 def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+
+
+def span(figures: Iterable[float]) -> str:
+    """The least and the greatest, or the only one."""
+    ordered = sorted(figures)
+    return " to ".join(dict.fromkeys(f"{figure:.3g}" for figure in (ordered[0], ordered[-1])))
 
 
 def heading(title: str, *columns: str) -> None:

@@ -9,6 +9,7 @@ from sklearn.covariance import GraphicalLassoCV
 
 from dantzig_path import CLIME, CLIMECV, dantzig_path_gram
 
+from .external import run_r
 from .measure import heading, isolated, milliseconds, peak_bytes, row, side_by_side
 from .problems import Floats
 
@@ -63,13 +64,19 @@ def run(seed: int) -> None:
                 )
             row(kind, f"{n} x {p}", *(f"{a}; {b}" for a, b in zip(*results, strict=True)))
 
-    heading("One r, band graph", "n x p", "CLIME, ms", "column by column", "estimates differ by")
-    for p in (1000, 2000):
+    titles = "CLIME, ms", "glassoFast", "unrefitted, ms", "column by column", "those differ by"
+    heading("One r, band graph", "n x p", *titles)
+    for p in (200, 500, 1000, 2000):
         X, r = graph("band", 200, p, seed)[0], (np.log(p) / 200) ** 0.5
         model, rival = CLIME(r, ridge=0, refit=None), partial(column_by_column, X, r)
-        ours, theirs = side_by_side(partial(model.fit, X), rival, budget=0.3)
+        fits = partial(CLIME().fit, X), partial(model.fit, X), rival
+        (default, plain, theirs), glasso = (
+            side_by_side(*fits, budget=0.3),
+            run_r("glasso", X=X, r=r),
+        )
         gap = abs(model.precision_ * np.outer(X.std(axis=0), X.std(axis=0)) - rival()).max()
-        row(f"200 x {p}", milliseconds(ours), f"{theirs / ours:.1f}", f"{gap:.0e}")
+        cells = milliseconds(default), f"{glasso[0] / default:.2f}", milliseconds(plain)
+        row(f"200 x {p}", *cells, f"{theirs / plain:.1f}", f"{gap:.0e}")
     seconds, peak = isolated(time_and_peak, 200, 20_000, seed)
     print(
         f"\nCLIME() at 200 x 20,000: {seconds:.1f} s, in a process of {peak / 1e6:.0f} MB at most."

@@ -76,14 +76,12 @@ def compare(n: int, p: int, seed: int, cap: float) -> dict[str, tuple[float, str
             report(name, cap, ">", None, None)
         except EOFError:
             row(f"{n} x {p}", name, "out of memory", "", "", "")
-    target, ratio = SHAPES[n, p], ours / lars
-    verdict = "met" if ratio <= target else "MISSED"
-    row(f"{n} x {p}", f"{len(path.r):,} knots", f"{ratio:.2f} of lars_path", target, verdict, "")
+    row(f"{n} x {p}", f"{len(path.r):,} knots", f"{ours / lars:.2f} of lars_path", "", "", "")
     return times
 
 
 def run(seed: int, cap: float, picture: File) -> None:
-    heading("Shapes", "n x p", "solver", "ms", "over ours", "peak MB", "error")
+    heading("The whole path", "n x p", "solver", "ms", "over ours", "peak MB", "error")
     results = [compare(n, p, seed, cap) for n, p in SHAPES]
     print("\n~ is extrapolated from part of the grid; > was stopped at the cap.")
     print("PyPI's pyprimal is built without optimisation; an optimised build is far faster.")

@@ -17,7 +17,7 @@ from .problems import real_data
 
 
 def run(seed: int) -> None:
-    heading("Selection", "data", "estimator", "held-out MSE", "features", "ms per fit")
+    heading("Prediction", "data", "estimator", "held-out MSE", "features", "ms per fit")
     inner = KFold(5, shuffle=True, random_state=seed)
     models = {
         "DantzigSelectorCV": make_pipeline(DantzigSelectorCV(inner)),

@@ -19,7 +19,7 @@ def bandwidth(size: int) -> float:
 
 def run(seed: int) -> None:
     columns = "mean k", "kB per pivot", "kB in use", "GB/s there", "least µs", "our µs", "share"
-    heading("The limit", "n x p", *columns)
+    heading("Bandwidth", "n x p", *columns)
     for n, p in ((200, 5000), (500, 2000)):
         X, y = gaussian(n, p, seed)
         path = solvers.our_path(X, y)
