@@ -184,6 +184,29 @@ def test_splitters_that_hold_rows_out_never_or_often(cv):
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, true_probabilities(X, (3, 1))) + 0.05
 
 
+def test_the_classes_keep_their_shares_whichever_rows_are_held_out():
+    X, y = clouds((200, 200), 10, gap=1.5)
+    held_out = (np.arange(400) % 2 == 0) & ((y == 0) | (np.arange(400) < 100))
+    model = DantzigClassifier(cv=held_out - 1).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_score_that_falls_with_its_class_is_not_turned_round():
+    y, folds = np.arange(40) % 2, np.arange(40) // 20
+    X = (y * np.where(folds, -1, 2) + 0.1 * clouds((40,), 1, 0)[0].ravel())[:, None]
+    model = DantzigClassifier(0, folds).fit(X, y)
+    assert model.path_.coef(0) > 0
+    assert_allclose(model.predict_proba(X), 0.5)
+
+
+def test_a_model_without_features_gives_the_shares_whatever_the_folds_found():
+    X, y = clouds((60, 20), 3, gap=9)
+    X[0] = 1e4  # an outlier, which hides the signal from the fit to all rows
+    r_max = DantzigClassifier(0).fit(X, y).path_.r[0]
+    model = DantzigClassifier(1.01 * r_max, [(np.arange(1, 50), np.arange(50, 80))]).fit(X, y)
+    assert_allclose(model.predict_proba(X)[:, 1], 0.25)
+
+
 def test_class_weights_change_the_population():
     X, y = clouds((400, 20), gap=1.5)
     even = clouds((2000, 2000), gap=1.5, seed=1)[0]

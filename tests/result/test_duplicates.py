@@ -105,3 +105,8 @@ def test_real_data_against_its_columns(real, name):
         apart = abs(Z * np.sign(Z[:, j] @ Z) - Z[:, [j]]).max(axis=0)
         expected.add(frozenset(map(path.name, np.flatnonzero(apart < 1e-12))))
     assert groups(path.coef_table(r)) == {group for group in expected if len(group) > 1}
+
+
+def test_equal_rows_of_g_with_other_entries_of_c_are_no_duplicates():
+    for c, expected in (([1, 1], sets("x0 x1")), ([1, 0.5], set())):
+        assert groups(dantzig_path_gram(np.ones((2, 2)), c).coef_table(0.8)) == expected
