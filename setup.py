@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 
 # The double-double kernels are exact only if the compiler fuses no multiply and add by itself.
 FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
+MSVC_FLAGS = ["/std:c11", "/fp:precise"]
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,
@@ -27,7 +28,7 @@ def extension(name: str, source: str, build_dir: str = "build") -> list[Extensio
         sources=[source, "src_c/kernels.c"],
         depends=sorted(glob("src_c/*.h") + glob("src_c/*.pxi")),
         include_dirs=["src_c"],
-        extra_compile_args=[] if os.name == "nt" else FLAGS,
+        extra_compile_args=MSVC_FLAGS if os.name == "nt" else FLAGS,
     )
     return cythonize(
         [core], build_dir=build_dir, include_path=["src_c"], compiler_directives=DIRECTIVES

@@ -10,7 +10,27 @@
 #define BYTES 16
 #include "kernels_body.h"
 
-#if defined(__GNUC__) && defined(__x86_64__)
+/* For tests: the widths of the AVX-512 build in generic vectors, which any processor runs. */
+#ifdef GENERIC_64
+typedef int8_t Bytes __attribute__((vector_size(32), aligned(1), may_alias));
+typedef int16_t Shorts __attribute__((vector_size(64), aligned(2), may_alias));
+typedef int32_t Words __attribute__((vector_size(128)));
+
+#define BUILD "generic64"
+#define NAME(name) name##_generic64
+#define TARGET
+#define BYTES 64
+#define SHORTS 32
+#define Sums Words
+#define LOAD16(at) __builtin_convertvector(*(const Shorts *)(at), Words)
+#define LOAD8(at) __builtin_convertvector(*(const Bytes *)(at), Words)
+#define MULADD16(a, b, sum) ((sum) + (a) * (b))
+#define TOTALS(sum, out) \
+    EACH(k4, 4) EACH(lane, SHORTS) (out)[k4] = (lane ? (out)[k4] : 0) + (sum)[k4][lane]
+#include "kernels_body.h"
+#endif
+
+#if defined(GNU_EXTENSIONS) && defined(__x86_64__)
 #define X86_BUILDS
 #include <immintrin.h>
 
@@ -54,6 +74,9 @@
 
 const Kernels *supported_kernels(int rank)
 {
+#ifdef GENERIC_64
+    if (rank-- == 0) return &table_generic64;
+#endif
 #ifdef X86_BUILDS
     int avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     int avx512 = avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni") &&

@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Defining STANDARD_C builds the kernels as a compiler without GCC's extensions does. */
+#if defined(__GNUC__) && !defined(STANDARD_C)
+#define GNU_EXTENSIONS
+#endif
+
 /* Every length passed to a dense kernel is a multiple of PAD, and the padding holds zeros. */
 enum { PAD = 8, COARSE_PAD = 16 };
 
@@ -98,7 +103,7 @@ typedef struct {
 /* Clears the lowest set bit, which must exist, and returns its position. */
 static inline int pop_lowest_bit(uint64_t *bits)
 {
-#ifdef __GNUC__
+#ifdef GNU_EXTENSIONS
     int position = __builtin_ctzll(*bits);
 #else
     int position = 0;
@@ -131,7 +136,7 @@ static inline int swap_state(int *state, int expected, int desired)
 
 static inline void relax(unsigned spins)
 {
-#if defined(__GNUC__) && defined(__x86_64__)
+#if defined(GNU_EXTENSIONS) && defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
     if (spins % 4096 == 0) yield_thread();

@@ -5,7 +5,7 @@
 
 #define Pack NAME(Pack)
 #define Pair NAME(Pair)
-#ifdef __GNUC__
+#ifdef GNU_EXTENSIONS
 typedef double Pack __attribute__((vector_size(BYTES), aligned(8), may_alias));
 #define INLINE TARGET static inline __attribute__((always_inline))
 #else
@@ -232,7 +232,7 @@ TARGET static void NAME(combine_squares)(Rows rows, int count, const double *wei
 TARGET static void NAME(load)(const char *source, ptrdiff_t step, int element, const double *shifts,
                               ptrdiff_t count, ptrdiff_t ahead, double *restrict out)
 {
-#ifdef __GNUC__
+#ifdef GNU_EXTENSIONS
     for (ptrdiff_t at = 0; ahead && step <= 8 && at < count * step; at += 64)
         __builtin_prefetch((const char *)((uintptr_t)source + ahead + at));
 #endif
