@@ -11,32 +11,48 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from .._data.errors import refuse_value, require_finite, require_weights
-from .._data.frames import as_frame, is_dask_frame, is_pandas
+from .._data.frames import as_frame, is_dask_frame, is_pandas, is_real
 from .._data.read import is_dask, read_vector
 from .._params import require_number
 from .._typing import Data, Floats, Ints
 
 
-def read_labels(y: Data) -> NDArray[Any]:
+def read_labels(y: Data, n: int) -> NDArray[Any]:
     """A local vector with no missing value. Dask's rows must be in a fixed order."""
     if is_dask_frame(y) or is_dask(y):
         y = y.compute()
     if (frame := as_frame(y, "y")) is not None and frame.shape[1] == 1:
-        column = frame.iloc[:, 0] if is_pandas(frame) else frame[:, 0]
-        _refuse_missing((column.isna() if is_pandas(frame) else column.is_null()).to_numpy())
-        y = column.to_numpy()
-    _refuse_missing(np.ma.getmask(y))
+        y = (frame.iloc[:, 0] if is_pandas(frame) else frame[:, 0]).to_numpy()
+    _require_known(y, "y")
     labels = column_or_1d(y, warn=True)
-    if labels.dtype.kind == "O":
-        _refuse_missing([label is None or label != label for label in labels])
-    require_finite(labels, "y")
-    check_classification_targets(labels)
+    if len(labels) != n:
+        raise ValueError(f"y must have one label for each of the {n} rows of X, not {len(labels)}")
+    if labels.dtype.kind == "O" and all(map(is_real, labels)):
+        labels = np.array(labels.tolist())
+    if labels.dtype.kind == "f":
+        check_classification_targets(labels)
     return labels
 
 
-def _refuse_missing(missing: Any) -> None:
+def _require_known(labels: Data, what: str) -> None:
+    """NumPy would turn a NaN among strings into the text "nan"."""
+    values = np.array(labels, object if isinstance(labels, list | tuple) else None).ravel()
+    missing = np.ma.getmask(labels)
+    if values.dtype.kind == "O":  # pandas.NA is neither equal nor unequal to itself
+        missing = np.array([x is None or str(x == x) != "True" for x in values.tolist()])
     if np.any(missing):
-        refuse_value(np.nan, "y", int(np.argmax(missing)), None, None)
+        refuse_value(np.nan, what, int(np.argmax(missing)), None, None)
+    require_finite(values, what)
+
+
+def _encoded(labels: Data, what: str) -> tuple[NDArray[Any], Ints]:
+    try:
+        names, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(
+            f"The labels in {what} must be of one kind, and sortable: {error}"
+        ) from None
+    return names, codes.ravel()
 
 
 class Classes(NamedTuple):
@@ -46,7 +62,7 @@ class Classes(NamedTuple):
 
     @classmethod
     def read(cls, labels: NDArray[Any], sample_weight: Data, class_weight: Any) -> Self:
-        names, codes = np.unique(labels, return_inverse=True)
+        names, codes = _encoded(labels, "y")
         weights = np.ones(len(codes))
         if sample_weight is not None:
             weights = read_vector(sample_weight, len(codes), "sample_weight", "rows of y")
@@ -77,9 +93,10 @@ class Classes(NamedTuple):
         """
         require_number("cv", most, Integral, 2)
         n = len(self.codes)
-        units = (
-            np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1].ravel()
-        )
+        units = np.arange(n)
+        if groups is not None:
+            _require_known(groups, "groups")
+            units = _encoded(groups, "groups")[1]
         if len(units) != n:
             raise ValueError(f"groups must have one value for each of the {n} rows of X")
         rows = np.flatnonzero(self.row_weights())

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from .._data.cluster import fetch
+from .._data.frames import is_dask_frame
 from .._data.labels import in_fixed_order, require_same_rows
 from .._data.predict import Linear, predict
 from .._data.read import read_vector
@@ -102,7 +102,8 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
             X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
             X = self._checked(X, reset=True)
             self._require_target(y)
-            classes = Classes.read(labels := read_labels(y), sample_weight, self.class_weight)
+            labels = read_labels(y, len(X) if is_dask_frame(X) else X.shape[0])
+            classes = Classes.read(labels, sample_weight, self.class_weight)
             sample = Sample.read(X, classes.indicators(), classes.weights)
             if isinstance(cv, Integral):
                 cv, groups = classes.folds(int(cv), groups, self.random_state), None
@@ -154,7 +155,7 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
         predicted = self.predict(X)
         if weights is not None:
             weights = read_vector(weights, len(predicted), "sample_weight", "rows of X")
-        return accuracy_score(read_labels(y), predicted, sample_weight=weights)
+        return float(np.average(predicted == read_labels(y, len(predicted)), weights=weights))
 
     def coef_table(self) -> Table:
         """The intercept and the nonzero entries of `coef_`, with their names.

@@ -258,7 +258,7 @@ def test_any_labels(convert):
     assert list(dict.fromkeys(model.coef_table()["class"])) == sorted(names)
 
 
-@pytest.mark.parametrize("dtype", [bool, float, "boolean", "Int8"])
+@pytest.mark.parametrize("dtype", [bool, float, object, "boolean", "Int8"])
 def test_numeric_labels(dtype):
     X, y = clouds((15, 15), 6)
     model = DantzigClassifier().fit(X, pd.Series(y).astype(dtype))
@@ -272,6 +272,14 @@ def test_any_x_on_any_backend(convert, backend):
     with parallel_config(backend):
         found = DantzigClassifier(n_jobs=2).fit(convert(X), y).predict_proba(convert(X))
     assert_allclose(found, DantzigClassifier().fit(X, y).predict_proba(X), atol=1e-6)
+
+
+def test_intervals_as_labels_and_missing_groups():
+    X, _ = clouds((60,), 4, 0)
+    labels = pd.cut(pd.Series(X[:, 0]), [-9, 0, 9])
+    assert DantzigClassifier().fit(X, labels).score(X, labels) > 0.9
+    with pytest.raises(ValueError, match=r"groups contains NaN.*row 59"):
+        DantzigClassifier().fit(X, labels, groups=[*range(59), None])
 
 
 def test_folds_come_back_from_other_processes():
@@ -290,7 +298,10 @@ def test_folds_come_back_from_other_processes():
         ({}, ["a", None, "b", "a"], "missing value.*row 1"),
         ({}, pd.Series(["a", "b", "a", None], dtype="string"), "missing value.*row 3"),
         ({}, pl.Series([0, None, 1, 1]), "missing value.*row 1"),
-        ({}, [0, 1, 0], "each of the 4 rows"),
+        ({}, pd.array(["a", None, "b", "a"], "string"), "missing value.*row 1"),
+        ({}, [np.nan, "a", "b", "a"], "missing value.*row 0"),
+        ({}, np.array([1, "a", 1, "a"], object), "one kind"),
+        ({}, [0, 1, 0], "one label for each of the 4 rows of X, not 3"),
         ({}, np.eye(4), "1d array"),
         ({}, [0, 1, 2, 3], "too few rows"),
         ({"cv": 1}, [0, 1, 0, 1], "cv must be"),
