@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from .._params import require_choice
-from .._typing import Floats
+from .._typing import Data, Floats
 from .cluster import fetch
 from .sample import Sample
 
@@ -21,7 +21,7 @@ class Observations(NamedTuple):
 
 
 def observations(sample: Sample, kind: WeightKind) -> Observations:
-    n, unit = count_observations(sample, kind, needed=True)
+    n, unit = count_observations(len(sample.Y), sample.weights, kind, needed=True)
     return Observations(n, unit, min(n, _distinct_rows(sample)))
 
 
@@ -55,7 +55,9 @@ def _row_keys(sample: Sample) -> Floats:
     return sample.reduce(lambda block: np.einsum("ij,j->i", block.X, probe), np.append)
 
 
-def count_observations(sample: Sample, kind: WeightKind, needed: bool) -> tuple[float, float]:
+def count_observations(
+    rows: float, weights: Data, kind: WeightKind, needed: bool
+) -> tuple[float, float]:
     """n, and the weight of one observation.
 
     Counts stand for their sum, and relative weights for Kish's (sum w)^2 / sum w^2.
@@ -63,8 +65,8 @@ def count_observations(sample: Sample, kind: WeightKind, needed: bool) -> tuple[
     If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
     """
     require_choice("weight_kind", kind, get_args(WeightKind))
-    if (weights := sample.weights) is None:
-        return len(sample.Y), 1
+    if weights is None:
+        return rows, 1
     total = weights.sum()
     summary = total, ((weights / total) ** 2).sum(), (weights > 0).sum(), (weights % 1 == 0).all()
     total, concentration, rows, whole = map(float, fetch(*summary))

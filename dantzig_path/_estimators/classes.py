@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from .._data.errors import refuse_value, require_finite, require_weights
 from .._data.frames import as_frame, is_dask_frame, is_pandas, is_real
 from .._data.read import is_dask, read_vector
+from .._data.weights import WeightKind, count_observations
 from .._params import require_number
 from .._typing import Data, Floats, Ints
 
@@ -59,9 +60,12 @@ class Classes(NamedTuple):
     names: NDArray[Any]  # sorted; a class without weight is left out
     codes: Ints  # each row's position among them; any for a row without weight
     weights: Floats | None  # each row's, times that of its class
+    n: float  # the number of observations that those weights are worth
 
     @classmethod
-    def read(cls, labels: NDArray[Any], sample_weight: Data, class_weight: Any) -> Self:
+    def read(
+        cls, labels: NDArray[Any], sample_weight: Data, class_weight: Any, kind: WeightKind
+    ) -> Self:
         names, codes = _encoded(labels, "y")
         weights = np.ones(len(codes))
         if sample_weight is not None:
@@ -69,14 +73,17 @@ class Classes(NamedTuple):
             require_weights(weights)
             if not weights.any():
                 raise ValueError("sample_weight is zero for every row")
-        weights *= _class_weights(class_weight, names, np.bincount(codes, weights))[codes]
+        n = count_observations(len(codes), weights, kind, needed=True)[0]
+        factors = _class_weights(class_weight, names, np.bincount(codes, weights))[codes]
+        shares, weights = weights / weights.sum(), weights * factors
         if (present := np.bincount(codes, weights) > 0).sum() < 2:
             raise ValueError(
                 f"y needs at least two classes with weight, but has {present.sum()} class: "
                 f"{names[present].tolist()}"
             )
         codes = (np.cumsum(present) - 1).clip(0)[codes]
-        return cls(names[present], codes, None if (weights == 1).all() else weights)
+        n *= (shares @ factors) ** 2 / (shares @ factors**2)  # class weights are never counts
+        return cls(names[present], codes, None if (weights == 1).all() else weights, n)
 
     def row_weights(self) -> Floats:
         return np.ones(len(self.codes)) if self.weights is None else self.weights

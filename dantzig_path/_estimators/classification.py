@@ -103,11 +103,11 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
             X = self._checked(X, reset=True)
             self._require_target(y)
             labels = read_labels(y, len(X) if is_dask_frame(X) else X.shape[0])
-            classes = Classes.read(labels, sample_weight, self.class_weight)
+            classes = Classes.read(labels, sample_weight, self.class_weight, self.weight_kind)
             sample = Sample.read(X, classes.indicators(), classes.weights)
             if isinstance(cv, Integral):
                 cv, groups = classes.folds(int(cv), groups, self.random_state), None
-            plan = self._plan(sample, self._split(X, sample, cv, groups, params, labels))
+            plan = self._plan(self._split(X, sample, cv, groups, params, labels), classes.n)
             given = per_response("r", self.r, "cv", sample.Y.shape[1])
             parts = partition(plan.splits, len(labels))
             tasks = self._tasks(sample, options, Refit(None, 0), parts=parts)

@@ -60,7 +60,9 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
                 f"Found array with 1 sample(s) (shape={sample.shape}) while a minimum of 2 is "
                 f"required by {type(self).__name__}."
             )
-        n, _ = count_observations(sample, self.weight_kind, needs_n or self.ridge == "auto")
+        n, _ = count_observations(
+            len(sample.Y), sample.weights, self.weight_kind, needs_n or self.ridge == "auto"
+        )
         covariance = Covariance.of(sample, n, not self.assume_centered).require_variation()
         return sample, covariance.prepared(self.ridge, self.standardize)
 

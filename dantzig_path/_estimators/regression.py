@@ -12,7 +12,7 @@ from .._data.cluster import fetch
 from .._data.labels import require_same_rows
 from .._data.read import read_array
 from .._data.sample import Sample
-from .._data.weights import WeightKind
+from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
 from .._result.plot import plot_selection
 from .._result.table import Table
@@ -213,7 +213,8 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
         with Progress(self.progress, "fold stages") as job:
             X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
             sample = self._read(X, y, sample_weight)
-            plan = self._plan(sample, self._split(X, sample, cv, groups, params))
+            n, _ = count_observations(len(sample.Y), sample.weights, self.weight_kind, needed=False)
+            plan = self._plan(self._split(X, sample, cv, groups, params), n)
             tasks = self._tasks(sample, options, refit, parts=partition(plan.splits, len(sample.Y)))
             results = self._map(fit_by_validation, [(task, plan) for task in tasks], job)
         self._keep_errors(results)

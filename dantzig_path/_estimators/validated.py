@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.sample import Sample
-from .._data.weights import count_observations
 from .._params import require_choice
 from .._result.plot import plot_selection
 from .._typing import Floats
@@ -22,12 +20,11 @@ class CrossValidated(SplitsRows, PathEstimator):
     rule: Literal["min", "1se"]
     stop_early: bool
 
-    def _plan(self, sample: Sample, splits: list[Split]) -> Plan:
+    def _plan(self, splits: list[Split], n: float) -> Plan:
         require_choice("rule", self.rule, ("min", "1se"))
         require_choice("stop_early", self.stop_early, (True, False))
         if self.rule == "1se" and len(splits) == 1:
             raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
-        n, _ = count_observations(sample, self.weight_kind, needed=False)
         return Plan(splits, self.rule, self.stop_early, n)
 
     def _keep_errors(self, results: list[Validated]) -> None:

@@ -159,7 +159,8 @@ class _Source:
             sample = Sample.read(X, NO_RESPONSE, sample_weight)
             needs_n |= self._ridge == "auto"
             covariance = Covariance.of(
-                sample, count_observations(sample, self._weight_kind, needs_n)[0]
+                sample,
+                count_observations(len(sample.Y), sample.weights, self._weight_kind, needs_n)[0],
             )
         elif sample_weight is not None:
             raise ValueError("A covariance matrix takes no sample_weight")

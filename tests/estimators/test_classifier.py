@@ -158,7 +158,7 @@ def test_a_class_between_two_others_is_not_masked(rng):
 @pytest.mark.parametrize(("sizes", "count"), [((9, 9), 5), ((9, 3), 3), ((9, 4, 1), 4)])
 def test_small_classes_get_fewer_folds(sizes, count):
     y = clouds(sizes)[1]
-    folds = Classes.read(y, None, None).folds(5, None, 0)
+    folds = Classes.read(y, None, None, "auto").folds(5, None, 0)
     assert [set(y[folds == fold]) for fold in range(-1, 5)] == [
         {2} & set(y),
         *[{0, 1}] * count,
@@ -168,7 +168,7 @@ def test_small_classes_get_fewer_folds(sizes, count):
 
 def test_groups_stay_together_and_a_class_in_one_group_stays_in_training():
     y, groups = np.repeat([0, 0, 0, 1, 1, 1, 2], 4), np.repeat(list("abcdefg"), 4)
-    folds = Classes.read(y, None, None).folds(5, groups, 0).reshape(7, 4)
+    folds = Classes.read(y, None, None, "auto").folds(5, groups, 0).reshape(7, 4)
     assert (folds == folds[:, :1]).all()
     assert [*sorted(folds[:3, 0]), *sorted(folds[3:6, 0]), folds[6, 0]] == [0, 1, 2, 0, 1, 2, -1]
     X = 9 * np.eye(3)[y] + clouds((28,), 3, 0)[0]
@@ -213,9 +213,15 @@ def test_class_weights_change_the_population():
     plain, balanced = (DantzigClassifier(class_weight=w).fit(X, y) for w in (None, "balanced"))
     assert plain.predict_proba(even)[:, 1].mean() < 0.3
     assert balanced.predict_proba(even)[:, 1].mean() == pytest.approx(0.5, abs=0.1)
-    by_class = DantzigClassifier(class_weight={1: 3.5}).fit(X, y, 1 + np.arange(420) % 2)
-    by_row = DantzigClassifier().fit(X, y, (1 + np.arange(420) % 2) * (1 + 2.5 * y))
-    assert_allclose(by_class.coef_, by_row.coef_)
+    by_row = DantzigClassifier(weight_kind="relative").fit(X, y, 1 + 19 * y)
+    for weights in ({1: 20}, {0: 0.05}, {0: 3, 1: 60}, "balanced"):
+        by_class = DantzigClassifier(class_weight=weights).fit(X, y)
+        assert_allclose(by_class.coef_, by_row.coef_, rtol=1e-5)
+
+
+def test_large_whole_weights_are_ambiguous():
+    with pytest.raises(ValueError, match="weight_kind"):
+        DantzigClassifier().fit(*clouds((10, 10)), np.full(20, 100))
 
 
 def test_counts_are_copies_and_relative_weights_have_no_scale(rng):
