@@ -1,6 +1,6 @@
 """Class labels, their weights, and folds that share each class out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from .._data.read import is_dask, read_vector
 from .._data.weights import WeightKind, count_observations
 from .._params import require_number
 from .._typing import Data, Floats, Ints
+from .folds import Split
 
 
 def read_labels(y: Data, n: int) -> NDArray[Any]:
@@ -122,6 +123,18 @@ class Classes(NamedTuple):
         for fold, (_, test) in enumerate(splitter.split(rows, self.codes[rows], grouping)):
             folds[rows[test]] = fold
         return folds
+
+    def learnable(self, splits: list[Split]) -> Iterator[tuple[Ints, Ints]]:
+        """Training and test rows, less the test rows of classes that the training rows lack."""
+        weights, left = self.row_weights(), 0
+        for split in splits:
+            train = split.training_rows(len(weights))
+            known = np.bincount(self.codes[train], weights[train], len(self.names)) > 0
+            test = split.test[known[self.codes[split.test]]]
+            left += len(test)
+            yield train, test
+        if not left:
+            raise ValueError("cv holds out only classes that its training rows lack. Stratify it.")
 
 
 def _class_weights(class_weight: Any, names: NDArray[Any], totals: NDArray[Any]) -> Floats:

@@ -21,7 +21,7 @@ from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .calibration import HeldOut, calibrate
 from .classes import Classes, read_labels
 from .cross_validation import Task
-from .folds import partition
+from .folds import partition, read_splits
 from .linear import per_response
 from .refit import Refit
 from .rules import Plan, Validated, validate
@@ -107,7 +107,8 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
             sample = Sample.read(X, classes.indicators(), classes.weights)
             if isinstance(cv, Integral):
                 cv, groups = classes.folds(int(cv), groups, self.random_state), None
-            plan = self._plan(self._split(X, sample, cv, groups, params, labels), classes.n)
+            splits = self._split(X, sample, cv, groups, params, labels)
+            plan = self._plan(read_splits(cv, classes.learnable(splits), sample), classes.n)
             given = per_response("r", self.r, "cv", sample.Y.shape[1])
             parts = partition(plan.splits, len(labels))
             tasks = self._tasks(sample, options, Refit(None, 0), parts=parts)

@@ -206,7 +206,7 @@ class Search:
 
     def _valley(self, n: float) -> Valley:
         rows = len(self._task.prepared.sample.Y)
-        sizes = [int(SHALLOW * fold.split.training_rows(rows)) for fold in self._folds]
+        sizes = [int(SHALLOW * len(fold.split.training_rows(rows))) for fold in self._folds]
         if rows < FEWEST_SHALLOW:
             sizes = [sys.maxsize] * len(sizes)
         curves = self._lasso_curves(self._folds, [sys.maxsize, *sizes[1:]])

@@ -23,8 +23,8 @@ class Split(NamedTuple):
     train_share: float  # of the total weight
     test_share: float
 
-    def training_rows(self, n: int) -> int:
-        return n - len(self.test) if self.train is None else len(self.train)
+    def training_rows(self, n: int) -> Ints:
+        return np.delete(np.arange(n), self.test) if self.train is None else self.train
 
 
 def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
@@ -87,7 +87,7 @@ class SplitsRows(BaseEstimator):
     def _paired(self, X: Data, y: Data, sample_weight: Data, groups: Data) -> list[Data]:
         """The same and `cv`, with rows whose numbers keep their meaning."""
         require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
-        return in_fixed_order(X, y, sample_weight, groups, self.cv)
+        return in_fixed_order(X, y, sample_weight, groups, 5 if self.cv is None else self.cv)
 
     def _split(
         self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any], y: Data = None

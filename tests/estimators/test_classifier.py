@@ -184,6 +184,15 @@ def test_splitters_that_hold_rows_out_never_or_often(cv):
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, true_probabilities(X, (3, 1))) + 0.05
 
 
+def test_rows_that_are_sorted_by_class():
+    X, y = datasets.load_iris(return_X_y=True)
+    assert_array_equal(DantzigClassifier(cv=None).fit(X, y).r_, DantzigClassifier().fit(X, y).r_)
+    with pytest.raises(ValueError, match="training rows lack"):
+        DantzigClassifier(cv=y).fit(X, y)
+    last_together = np.where(y == 2, 0, np.arange(150) % 3)
+    assert DantzigClassifier(cv=last_together).fit(X, y).score(X, y) > 0.9
+
+
 def test_the_classes_keep_their_shares_whichever_rows_are_held_out():
     X, y = clouds((200, 200), 10, gap=1.5)
     held_out = (np.arange(400) % 2 == 0) & ((y == 0) | (np.arange(400) < 100))
