@@ -109,7 +109,8 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
                 cv, groups = classes.folds(int(cv), groups, self.random_state), None
             splits = self._split(X, sample, cv, groups, params, labels)
             plan = self._plan(read_splits(cv, classes.learnable(splits), sample), classes.n)
-            given = per_response("r", self.r, "cv", sample.Y.shape[1])
+            titles = tuple(map(str, classes.names[-sample.Y.shape[1] :]))
+            given = per_response("r", self.r, "cv", len(titles), titles)
             parts = partition(plan.splits, len(labels))
             tasks = self._tasks(sample, options, Refit(None, 0), parts=parts)
             held_out = HeldOut.of(classes, plan)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._data.labels import select_features
 from .._data.predict import Linear, predict
 from .._data.read import read_penalty_factor
 from .._data.sample import Sample
@@ -19,7 +20,7 @@ from .._runtime.parallel import map_responses, one_blas_thread_each
 from .._runtime.progress import Progress
 from .._solver.driver import warn_of_early_end
 from .._solver.prepared import prepare
-from .._typing import Data, Floats, Ints, Variant
+from .._typing import Data, Floats, Ints, Names, Variant
 from .base import Estimator
 from .cross_validation import Task
 from .refit import Refit
@@ -33,8 +34,11 @@ def gathered(values: list[Any], container: Callable[[Any], Any] = np.array) -> A
     return values[0] if len(values) == 1 else container(values)
 
 
-def per_response(name: str, value: Any, absent: str | None, count: int) -> list[float | None]:
+def per_response(
+    name: str, value: Any, absent: str | None, count: int, names: Names
+) -> list[float | None]:
     """An option that is one number, one for each response, or else `absent`."""
+    value = select_features(value, names, name)
     if value is None or isinstance(value, str):
         if value != absent:
             raise ValueError(f"{name} must be a number or {absent!r}, not {value!r}")

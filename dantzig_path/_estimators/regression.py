@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import column_or_1d
 
 from .._data.cluster import fetch
-from .._data.labels import require_same_rows
-from .._data.read import read_array
+from .._data.labels import require_same_rows, select_columns
+from .._data.read import read_array, read_responses
 from .._data.sample import Sample
 from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
@@ -54,7 +54,7 @@ class _Regressor(RegressorMixin, PathEstimator):
         if needs_conversion(y, "y", ndim=1) and np.shape(y := np.asarray(y))[1:] in ((), (1,)):
             y = column_or_1d(y, warn=True)
         sample = Sample.read(X, y, sample_weight)
-        self._responses = sample.response_names or [f"y{k}" for k in range(sample.Y.shape[1])]
+        self._responses = sample.response_names if sample.Y.shape[1] > 1 else None
         return sample
 
     def predict(self, X: Data) -> Floats:
@@ -66,7 +66,9 @@ class _Regressor(RegressorMixin, PathEstimator):
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
         if sample_weight is not None:
             sample_weight = read_array(sample_weight, "sample_weight")[0].ravel()
-        fitted, y, sample_weight = fetch(self.predict(X), read_array(y, "y")[0], sample_weight)
+        fitted = self.predict(X)
+        Y, _ = read_responses(select_columns(y, self._responses, "y"), fitted.shape[0], lazy=True)
+        fitted, y, sample_weight = fetch(fitted, Y, sample_weight)
         return r2_score(y, fitted, sample_weight=sample_weight)
 
     def coef_table(self) -> Table:
@@ -74,8 +76,8 @@ class _Regressor(RegressorMixin, PathEstimator):
 
         Its columns are those of `Path.coef_table`, after "response" if there are several.
         """
-        self._paths()
-        return self._coef_table("response", self._responses)
+        numbered = [f"y{k}" for k in range(len(self._paths()))]
+        return self._coef_table("response", self._responses or numbered)
 
 
 class DantzigSelector(_Regressor):
@@ -141,8 +143,8 @@ class DantzigSelector(_Regressor):
         options, refit = self._options(self.fit_intercept), self._refit()
         with Progress(self.progress, "knots") as job:
             sample = self._read(X, y, sample_weight)
-            r = per_response("r", self.r, "auto", sample.Y.shape[1])
-            sigma = per_response("sigma", self.sigma, None, len(r))
+            r = per_response("r", self.r, "auto", sample.Y.shape[1], self._responses)
+            sigma = per_response("sigma", self.sigma, None, len(r), self._responses)
             if None not in (r[0], sigma[0]):
                 raise ValueError('sigma applies only with r="auto"')
             tasks = self._tasks(sample, options, refit, short=(r[0], sigma[0]) != (None, None))

@@ -172,3 +172,11 @@ def test_wheat_in_four_environments(real):
     assert [p.certify(data["X"], y).ok for p, y in zip(paths, data["Y"].T, strict=True)] == [
         True
     ] * 4
+
+
+def test_responses_are_paired_by_name():
+    X, Y = responses(30, 50)
+    Y = pd.DataFrame(Y[:, :2], columns=["fat", "oil"])
+    model = DantzigSelector(pd.Series({"oil": 900, "fat": 2})).fit(X, Y)
+    assert model.r_.tolist() == [2, 900]
+    assert model.score(X, Y[["oil", "fat"]]) == model.score(X, sp.csr_array(Y.to_numpy())) > 0.7
