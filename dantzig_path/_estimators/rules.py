@@ -116,7 +116,7 @@ def validate(
 
     record = tracer.extend(validation.mean.minimizer(task.refit.jumps))
     model = Model(record, Rows.of(task.prepared), task.refit)
-    r_min, r_1se = _choices(model, validation, plan) if r is None else (r, r)
+    r_min, r_1se = _choices(model, validation, plan) if r is None else (max(r, span[1]),) * 2
     early_end = None
     if search.cut_short or tracer.cut_short:
         early_end = max(validation.mean.breaks[-1], r_min * tracer.cut_short)

@@ -81,6 +81,11 @@ def test_the_direction_solves_the_program_of_the_indicator(variant):
     assert_allclose(coef / np.linalg.norm(coef), best.coef / np.linalg.norm(best.coef), atol=1e-8)
 
 
+def test_a_limit_may_end_the_path_above_a_given_r():
+    model = DantzigClassifier(0.01, max_features=1).fit(*clouds((30, 20)))
+    assert model.plot().lines[1].get_xdata()[0] == model.r_ == model.r_min_ == model.path_.r[-1]
+
+
 def test_at_r_0_it_is_fishers_discriminant():
     X, y = clouds((70, 40), 6)
     ratios = DantzigClassifier(0).fit(X, y).coef_ / LinearDiscriminantAnalysis().fit(X, y).coef_
