@@ -6,6 +6,8 @@ from .._data.scaling import variant_bounds
 from .._typing import Floats, Ints
 from .record import Record
 
+END_ROUNDING = 1e-10  # a path that was cut at the answer may miss it by this share
+
 
 def at_size(record: Record, n_features: int) -> float:
     return float(record.r[_first_to_reach("n_features", n_features, record.n_nonzero())])
@@ -30,11 +32,13 @@ def at_uncertainty(record: Record, noise: float, uncertainty: float) -> float:
     if noise >= record.r[0]:
         return float(noise)
     surplus = record.r - noise - uncertainty * _objectives(record)
-    if surplus[-1] > 0:
+    if surplus[-1] > END_ROUNDING * record.r[-1]:
         raise ValueError(
             f"The r for noise = {noise} and uncertainty = {uncertainty} is below the end of the "
             f"path, r = {record.r[-1]} (status {record.status.value!r})"
         )
+    if surplus[-1] >= 0:
+        return float(record.r[-1])
     knot = int((surplus <= 0).argmax())
     above, below = surplus[knot - 1 : knot + 1]
     return _towards(record, knot, above / (above - below))

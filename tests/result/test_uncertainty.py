@@ -59,3 +59,10 @@ def test_refusals():
         dantzig_path(X, y).r_at(noise=1, uncertainty=-1)
     with pytest.raises(TypeError, match="exactly one"):
         dantzig_path(X, y).r_at(l1_norm=1, uncertainty=1)
+
+
+def test_a_path_that_ends_at_the_answer():
+    path = dantzig_path(*regression(25, 40))
+    for noise in np.linspace(0, 5, 30):
+        r = path.r_at(noise=noise, uncertainty=0.05)
+        assert path.until(r).r_at(noise=noise, uncertainty=0.05) == pytest.approx(r, rel=1e-12)
