@@ -62,10 +62,9 @@ def _main_features(importance: Floats, count: int) -> Ints:
 
 def _samples(path: Record, log: bool) -> Floats:
     """Decreasing values of r to draw. A logarithmic axis bends the segments and has no zero."""
-    knots = path.r[path.r > 0]
-    if not (log and len(knots)):
-        return knots if log else path.r
-    return np.union1d(knots, np.geomspace(knots[-1], knots[0], 200).clip(knots[-1]))[::-1]
+    if len(r := path.r) == 1:  # the same model at every r
+        return np.array([2 * r[0] or 1, r[0] or 0.5 * log])
+    return np.union1d(r, np.geomspace(r[-1], r[0], 200).clip(r[-1]))[::-1] if log else r
 
 
 def _between_knots(path: Record, values: Floats, r: Floats) -> Floats:
@@ -201,6 +200,8 @@ def plot_paths(
     trim: bool,
 ) -> "Axes":
     items = [(_title(path) if title is None else title, path) for title, path in paths]
+    if len({title for title, _ in items}) < len(items):
+        items = [(f"{title} {i}", path) for i, (title, path) in enumerate(items, 1)]
     if not 2 <= len(items) <= len(PATH_STYLES):
         raise ValueError(f"Compare 2 to {len(PATH_STYLES)} paths, not {len(items)}")
     if len({(path.n_features, path.feature_names) for _, path in items}) > 1:
@@ -217,7 +218,7 @@ def plot_paths(
     ends, handles, titles = [], [], []
     for (title, path), style in zip(items, PATH_STYLES, strict=False):
         r = _samples(path, log)
-        for i, feature in enumerate(main if len(r) else []):
+        for i, feature in enumerate(main):
             profile = _profile(path, feature, r, standardize)
             ax.plot(r, profile, color=_colour(i), linestyle=style, linewidth=1.5)
             if path is first:

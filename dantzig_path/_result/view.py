@@ -18,6 +18,7 @@ LAST_STRETCH = 0.05  # of r_max
 # where it passes GROWN.
 OUTGROWN, GROWN = 1.3, 1.05
 BEYOND = 4  # the factor by which an automatic logarithmic axis passes what it is there to show
+INTO_THE_LAST = 30  # a logarithmic axis has no 0, and stops this far below the last knot before it
 LEAST_RISE = 20  # of a criterion past its minimum, that a plot shows
 
 
@@ -34,13 +35,18 @@ def view(path: Record, chosen: float | None, log: Log, trim: bool) -> View:
     telling = r[(sizes >= min(sizes[0] + TELLING_SIZE, sizes.max())).argmax()]
     telling = min(telling, np.inf if chosen is None else chosen)
     shown = max(telling, r[r > 0].min(initial=r[0]))
-    cramped = log == "auto" and shown < CRAMPED * r[0] and _changes(path, CRAMPED * r[0], shown)
+    cramped = (
+        log == "auto" and trim and shown < CRAMPED * r[0] and _changes(path, CRAMPED * r[0], shown)
+    )
     end = r[-1]
     if trim and len(r) > 1:
         needed = max(min(np.inf if chosen is None else chosen, LAST_STRETCH * r[0]), end)
         end = _before_blow_up(path, min(needed, shown) if cramped else needed)
         end = max(end, telling / BEYOND) if cramped else end
-    return View(float(end), bool(cramped) if log == "auto" else bool(log))
+    log = bool(cramped if log == "auto" else log)
+    if log and end == 0 < r[0]:
+        end = min(r[-2] / INTO_THE_LAST, chosen or np.inf)
+    return View(float(end), log)
 
 
 def criterion_view(r: Floats, scores: Floats, chosen: float, log: Log) -> View:

@@ -138,3 +138,27 @@ def test_a_criterions_valley_is_not_flattened_by_the_saturated_fits():
     depth = model.criterion_[0] - model.criterion_.min()
     assert np.ptp(model.criterion_[np.isfinite(model.criterion_)]) > 20 * depth
     assert np.ptp(model.plot().get_ylim()) < 4 * depth
+
+
+@pytest.mark.parametrize("p", [1, 6])
+def test_a_logarithmic_axis_goes_far_into_the_last_segment_and_says_where_it_stops(p):
+    model = DantzigSelector(0).fit(*regression(60, p))
+    ax = model.path_.plot(log=True, standardize=False)
+    ends = {text.get_text(): text.get_color() for text in ax.texts}
+    drawn = {line.get_color(): line.get_ydata()[-1] for line in ax.lines}
+    assert_allclose([drawn[ends[f"x{j}"]] for j in range(p)], model.coef_, rtol=0.05)
+    assert "goes on below" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("free", [{0: 0}, dict.fromkeys(range(4), 0)])
+def test_unpenalised_features_of_a_single_knot_are_level_lines(log, free):
+    model = DantzigSelector(1e4, penalty_factor=free).fit(*regression(30, 4))
+    line = render(model.path_.plot(log=log, standardize=False)).lines[0]
+    assert np.ptp(line.get_xdata()) > 0 == np.ptp(line.get_ydata())
+    assert line.get_ydata()[0] in model.coef_[model.coef_ != 0]
+
+
+def test_paths_of_one_kind_are_numbered():
+    texts = plot_comparison([path, path]).get_legend().get_texts()
+    assert [text.get_text() for text in texts] == ["normalized 1", "normalized 2"]
