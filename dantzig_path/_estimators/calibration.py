@@ -28,11 +28,16 @@ class HeldOut(NamedTuple):
     def of(cls, classes: Classes, plan: Plan) -> Self:
         """The classes keep their shares of the weight, whichever of their rows are held out.
 
-        One that is never held out has to make do with the first fold's scores of its training rows.
+        A class of one row cannot be held out, and makes do with the first fold's score.
         """
         codes, weights, tests = classes.codes, classes.row_weights(), [s.test for s in plan.splits]
         rows = np.concatenate(tests)
         unseen = np.bincount(codes[rows], weights[rows], len(classes.names)) == 0
+        if (stuck := unseen & (np.bincount(codes, weights > 0) > 1)).any():
+            raise ValueError(
+                f"The class {classes.names[stuck].tolist()[0]!r} is never both learnt and held "
+                "out, as when it lies in one group or one fold. Give cv folds that share it out."
+            )
         tests[0] = np.append(tests[0], np.flatnonzero(unseen[codes]))
         rows, folds = np.concatenate(tests), np.repeat(range(len(tests)), list(map(len, tests)))
         shares = np.bincount(codes, weights) / weights.sum()

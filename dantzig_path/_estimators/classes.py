@@ -39,7 +39,7 @@ def read_labels(y: Data, n: int) -> NDArray[Any]:
 def _require_known(labels: Data, what: str) -> None:
     """NumPy would turn a NaN among strings into the text "nan"."""
     values = np.array(labels, object if isinstance(labels, list | tuple) else None).ravel()
-    missing = np.ma.getmask(labels)
+    missing: Any = np.ma.getmask(labels)
     if values.dtype.kind == "O":  # pandas.NA is neither equal nor unequal to itself
         missing = np.array([x is None or str(x == x) != "True" for x in values.tolist()])
     if np.any(missing):

@@ -147,6 +147,7 @@ def plot_path(
         r, places = r[places > 0], places[places > 0]
     ends = []
     if len(r):
+        ax.update_datalim([(places[0], 0), (places[-1], 0)])
         some = _thinned(np.log(places) if log else places)
         coefs = path.used_coefs(r[some]) * (path.norms if standardize else 1)
         _draw_background(ax, places[some], coefs[:, ~np.isin(path.features, main)])

@@ -171,13 +171,15 @@ def test_small_classes_get_fewer_folds(sizes, count):
     ]
 
 
-def test_groups_stay_together_and_a_class_in_one_group_stays_in_training():
+def test_groups_stay_together():
     y, groups = np.repeat([0, 0, 0, 1, 1, 1, 2], 4), np.repeat(list("abcdefg"), 4)
     folds = Classes.read(y, None, None, "auto").folds(5, groups, 0).reshape(7, 4)
     assert (folds == folds[:, :1]).all()
     assert [*sorted(folds[:3, 0]), *sorted(folds[3:6, 0]), folds[6, 0]] == [0, 1, 2, 0, 1, 2, -1]
     X = 9 * np.eye(3)[y] + clouds((28,), 3, 0)[0]
-    assert DantzigClassifier().fit(X, y, groups=groups).score(X[:24], y[:24]) == 1
+    assert DantzigClassifier().fit(X[:25], y[:25], groups=groups[:25]).score(X[:24], y[:24]) == 1
+    with pytest.raises(ValueError, match=r"class 2 .* one group"):
+        DantzigClassifier().fit(X, y, groups=groups)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +197,10 @@ def test_rows_that_are_sorted_by_class():
     with pytest.raises(ValueError, match="training rows lack"):
         DantzigClassifier(cv=y).fit(X, y)
     last_together = np.where(y == 2, 0, np.arange(150) % 3)
-    assert DantzigClassifier(cv=last_together).fit(X, y).score(X, y) > 0.9
+    with pytest.raises(ValueError, match="class 2 is never both learnt and held out"):
+        DantzigClassifier(cv=last_together).fit(X, y)
+    X, y = X[:101], y[:101]
+    assert DantzigClassifier(cv=np.arange(101)).fit(X, y).score(X, y) > 0.98
 
 
 def test_the_classes_keep_their_shares_whichever_rows_are_held_out():
