@@ -137,7 +137,7 @@ def plot_path(
     trim: bool,
 ) -> "Axes":
     require_choice("x", x, ("r", "l1_norm"))
-    end, log = view(whole, chosen, x == "r" and log if log == "auto" else log, trim)
+    end, log = view(whole, chosen, log, trim, by_norm=x != "r")
     path = whole.until(end)
     main = _main_features(_importance(path, log), labels)
     ax = new_axes(ax)

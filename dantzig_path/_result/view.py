@@ -16,7 +16,7 @@ CHANGED = 0.25  # of the l1 norm: if less changes there, it needs no room
 LAST_STRETCH = 0.05  # of r_max
 # Times the largest coefficient above the last stretch: that is cut if it passes OUTGROWN, from
 # where it passes GROWN.
-OUTGROWN, GROWN = 1.3, 1.05
+OUTGROWN, OUTGROWN_BY_NORM, GROWN = 1.3, 4, 1.05
 BEYOND = 4  # the factor by which an automatic logarithmic axis passes what it is there to show
 INTO_THE_LAST = 30  # a logarithmic axis has no 0, and stops this far below the last knot before it
 LEAST_RISE = 20  # of a criterion past its minimum, that a plot shows
@@ -27,8 +27,11 @@ class View(NamedTuple):
     log: bool
 
 
-def view(path: Record, chosen: float | None, log: Log, trim: bool) -> View:
-    """Towards r = 0, correlated features get coefficients that would flatten all others."""
+def view(path: Record, chosen: float | None, log: Log, trim: bool, by_norm: bool = False) -> View:
+    """Towards r = 0, correlated features get coefficients that would flatten all others.
+
+    An axis `by_norm` gives them room, so it can show more of them, and needs no logarithm.
+    """
     require_choice("log", log, ("auto", True, False))
     require_choice("trim", trim, (True, False))
     r, sizes = path.r, path.n_nonzero()
@@ -36,12 +39,16 @@ def view(path: Record, chosen: float | None, log: Log, trim: bool) -> View:
     telling = min(telling, np.inf if chosen is None else chosen)
     shown = max(telling, r[r > 0].min(initial=r[0]))
     cramped = (
-        log == "auto" and trim and shown < CRAMPED * r[0] and _changes(path, CRAMPED * r[0], shown)
+        log == "auto"
+        and trim
+        and not by_norm
+        and shown < CRAMPED * r[0]
+        and _changes(path, CRAMPED * r[0], shown)
     )
     end = r[-1]
     if trim and len(r) > 1:
         needed = max(min(np.inf if chosen is None else chosen, LAST_STRETCH * r[0]), end)
-        end = _before_blow_up(path, min(needed, shown) if cramped else needed)
+        end = _before_blow_up(path, min(needed, shown) if cramped else needed, by_norm)
         end = max(end, telling / BEYOND) if cramped else end
     log = bool(cramped if log == "auto" else log)
     if log and end == 0 < r[0]:
@@ -65,11 +72,11 @@ def _changes(path: Record, top: float, bottom: float) -> bool:
     return np.abs(below - above).sum() > CHANGED * np.abs(below).sum()
 
 
-def _before_blow_up(path: Record, needed: float) -> float:
+def _before_blow_up(path: Record, needed: float, by_norm: bool) -> float:
     """The last knot before the standardized coefficients outgrow those down to the needed r."""
     sizes = np.append(np.abs(path.coefs) * path.norms[path.coef_labels], 0)
     heights = np.maximum.reduceat(sizes, path.starts[:-1]) * (np.diff(path.starts) > 0)
     usual = max(heights[path.r >= needed].max(), np.abs(path.used_coefs(needed) * path.norms).max())
-    if heights.max() <= OUTGROWN * usual:
+    if heights.max() <= (OUTGROWN_BY_NORM if by_norm else OUTGROWN) * usual:
         return path.r[-1]
     return min(needed, path.r[(heights > GROWN * usual).argmax() - 1])

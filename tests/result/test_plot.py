@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_diabetes
 from truth import REAL_DATA, regression
 
 from dantzig_path import (
@@ -162,3 +163,8 @@ def test_unpenalised_features_of_a_single_knot_are_level_lines(log, free):
 def test_paths_of_one_kind_are_numbered():
     texts = plot_comparison([path, path]).get_legend().get_texts()
     assert [text.get_text() for text in texts] == ["normalized 1", "normalized 2"]
+
+
+def test_the_l1_axis_shows_a_moderate_last_stretch():
+    path = dantzig_path(*load_diabetes(return_X_y=True))
+    assert path.plot(x="l1_norm").lines[0].get_xdata()[-1] == path.l1_norms[-1]
