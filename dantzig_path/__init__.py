@@ -1,4 +1,8 @@
-"""The exact solution path of the Dantzig selector."""
+"""The exact solution path of the Dantzig selector.
+
+Start with `dantzig_path`, which gives a `Path` for every r, or with `DantzigSelectorCV`, which also
+chooses r. `DantzigClassifier` is for classes, and `CLIMECV` for precision matrices.
+"""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +33,8 @@ if TYPE_CHECKING:
     from ._precision.path import PrecisionPath as PrecisionPath
     from ._precision.path import clime_path as clime_path
 
+__version__ = "0.2.0"
+
 # These load on first use, and so stay out of `import *`. The estimators need scikit-learn.
 _LAZY = {
     "CLIME": "._estimators.covariance",
@@ -58,9 +64,20 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    """`help` loads all that is listed, so the estimators are listed only with scikit-learn."""
+    lazy = [name for name in _LAZY if find_spec("sklearn") or not _needs_sklearn(name)]
+    dunders = [name for name in globals() if name.startswith("__")]
+    return sorted([*__all__, *lazy, *_SUBMODULES, *dunders])
+
+
+def _needs_sklearn(name: str) -> bool:
+    return _LAZY[name].startswith("._estimators")
+
+
 def __getattr__(name: str) -> object:
     if module := _LAZY.get(name):
-        if module.startswith("._estimators"):
+        if _needs_sklearn(name):
             import_extra("sklearn.base", "sklearn", name)
         return getattr(import_module(module, __name__), name)
     if name in _SUBMODULES:

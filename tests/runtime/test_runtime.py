@@ -40,6 +40,20 @@ for attempt in (path.plot, lambda: dp.DantzigSelector):
     assert 'pip install ".[sklearn]"' in estimator
 
 
+def test_completion_shows_the_estimators_and_help_works_without_them():
+    names = run_python("import dantzig_path; print(*dir(dantzig_path))").split()
+    assert {"DantzigSelectorCV", "DantzigClassifier", "CLIME", "theory", "Path"} <= set(names)
+    assert "import_module" not in names
+    code = "import sys, pydoc; sys.modules['sklearn'] = None; help('dantzig_path')"
+    assert "lasso_path(" in run_python(code)
+
+
+def test_one_version_everywhere():
+    version = run_python("import dantzig_path; print(dantzig_path.__version__)")
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+
+
 def test_an_unbuilt_checkout_says_so(tmp_path):
     binaries = shutil.ignore_patterns("*.so", "*.pyd")
     shutil.copytree(ROOT / "dantzig_path", tmp_path / "dantzig_path", ignore=binaries)
