@@ -22,14 +22,17 @@ OPTIONS = {
 
 
 class Solution(NamedTuple):
+    """`coef` of shape (p,), the `intercept`, and the variant's `objective`, sum_j w_j abs(b_j)."""
+
     coef: Floats
     intercept: float
-    objective: float  # sum_j w_j |coef_j|, as the variant weighs it
+    objective: float
 
 
 class LinearProgram:
-    """min cost'x s.t. E x = e and |R x - c| <= r v, in the better formulation for the shape.
+    """The problem of `dantzig_path` for X of shape (n, p) and y of shape (n,), as an LP.
 
+    It is ``min cost'x s.t. E x = e and |R x - c| <= r v``, in the better formulation for the shape.
     x holds the positive and negative parts of theta. Wide data adds the residuals as free
     variables, instead of forming a Gram matrix.
     """
@@ -83,11 +86,11 @@ class LinearProgram:
         self.lower = np.r_[np.zeros(2 * p), np.full(len(self.e), -np.inf)]
 
     def ranges(self, r: float) -> tuple[Floats, Floats]:
-        """The least and the greatest value of R x."""
+        """The least and the greatest value of R x, each of shape (p,) less the excluded columns."""
         return self.c - r / self._unit * self._v, self.c + r / self._unit * self._v
 
     def solution(self, x: Floats) -> Solution:
-        """Translate a solver's x."""
+        """The `Solution` that a solver's x stands for."""
         p = len(self._norms)
         theta = (x[:p] - x[p : 2 * p]) * self._unit
         coef = np.zeros(len(self._live))
@@ -95,7 +98,7 @@ class LinearProgram:
         return Solution(coef, float(self._y_mean - self._means @ coef), float(self._w @ abs(theta)))
 
     def solve(self, r: float) -> Solution:
-        """Raises ValueError if the problem is infeasible or the LP solver fails."""
+        """The `Solution` at r. Raises ValueError if there is none, or the LP solver fails."""
         require_number("r", r)
         if not len(self._norms):
             return self.solution(np.zeros(0))
@@ -121,14 +124,17 @@ def solve(
     fit_intercept: bool = True,
     **options: Any,
 ) -> Solution:
-    """Solve the problem of `dantzig_path` at one r. Takes `sample_weight` and `penalty_factor`."""
+    """Solve the problem of `dantzig_path` at one r, for X of shape (n, p) and y of shape (n,).
+
+    It takes `sample_weight` and `penalty_factor` too, as arrays.
+    """
     return LinearProgram(X, y, variant, fit_intercept, **options).solve(r)
 
 
 def solve_gram(
     G: Data, c: Data, r: float, variant: Variant = "normalized", *, penalty_factor: Data = None
 ) -> Solution:
-    """Solve the problem of `dantzig_path_gram` at one r."""
+    """Solve the problem of `dantzig_path_gram` at one r, for shapes (p, p) and (p,)."""
     return LinearProgram(G, c, variant, penalty_factor=penalty_factor, gram=True).solve(r)
 
 

@@ -33,7 +33,8 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
 
     It is a linear discriminant, not the logistic Dantzig selector. Each class's indicator, or that
     of the second of two classes, is regressed on X. A small logistic model, fitted to the scores of
-    held-out rows, turns the scores into probabilities.
+    held-out rows, turns the scores into probabilities. The parameters that are not described here
+    are those of `DantzigSelectorCV`.
 
     Parameters
     ----------
@@ -45,8 +46,6 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
     class_weight : "balanced" or mapping from class to weight, optional
         Multiplies the sample weights, in the calibration too. So the probabilities are those of a
         population with the classes' weighted shares.
-
-    The other parameters are those of `DantzigSelectorCV`.
 
     Attributes
     ----------
@@ -62,8 +61,12 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
 
     References
     ----------
+    E. Candès and T. Tao, "The Dantzig selector: statistical estimation when p is much larger than
+    n", Annals of Statistics 35 (2007), 2313-2351.
+
     J. Platt, "Probabilistic outputs for support vector machines and comparisons to regularized
-    likelihood methods", Advances in Large Margin Classifiers (1999), 61-74.
+    likelihood methods", Advances in Large Margin Classifiers (1999), 61-74. It has the calibration
+    on held-out scores.
 
     Examples
     --------
@@ -134,7 +137,7 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
         return fetch(self._scores(X))[0]
 
     def predict_log_proba(self, X: Data) -> Floats:
-        """The logarithm of `predict_proba`."""
+        """The logarithm of `predict_proba`, of shape (n, K)."""
         return log_softmax(self._logits(X), axis=1)
 
     def predict_proba(self, X: Data) -> Floats:

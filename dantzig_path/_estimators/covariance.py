@@ -82,13 +82,13 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
 
     @cached_property
     def precision_(self) -> Floats:
-        """`sparse_precision_` as a dense array, made on first use."""
+        """`sparse_precision_` as a dense array of shape (p, p), made on first use."""
         check_is_fitted(self, "sparse_precision_")
         return self.sparse_precision_.toarray()
 
     @cached_property
     def covariance_(self) -> Floats:
-        """The inverse of `precision_`, made on first use."""
+        """The inverse of `precision_`, of shape (p, p), made on first use."""
         check_is_fitted(self, "sparse_precision_")
         dense = self.sparse_precision_.toarray()
         inverse = cho_solve(cho_factor(dense, overwrite_a=True), np.eye(len(dense)))
@@ -200,6 +200,8 @@ class CLIME(_PrecisionEstimator):
 class CLIMECV(SplitsRows, _PrecisionEstimator):
     """CLIME with r chosen by held-out loss or by StARS.
 
+    It also has the attributes of `CLIME`, and its parameters except r.
+
     Parameters
     ----------
     cv, random_state
@@ -213,11 +215,9 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
     n_jobs : int, optional
         The number of joblib workers for the folds or subsamples, and then for the columns.
 
-    The other parameters and the attributes are those of `CLIME`.
-
     Attributes
     ----------
-    cv_r_, cv_scores_, cv_standard_errors_ : arrays
+    cv_r_, cv_scores_, cv_standard_errors_ : vectors of one length
         The decreasing values of r that were tried, their loss or instability, and for the loss its
         standard error.
 
@@ -253,7 +253,10 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         groups: Data = None,
         **params: Any,
     ) -> Self:
-        """Choose r and estimate. `groups` goes to the splitter, as does metadata routed to it."""
+        """Choose r and estimate the precision matrix of X, of shape (n, p). y is ignored.
+
+        `groups`, of shape (n,), goes to the splitter, as does metadata routed to it.
+        """
         require_choice("criterion", self.criterion, ("loss", "stars"))
         with Progress(self.progress, "fits") as job:
             X, _, sample_weight, groups, cv = self._paired(X, None, sample_weight, groups)

@@ -93,7 +93,7 @@ class DantzigSelector(_Regressor):
     sigma : float or array of shape (m,), optional
         The deviation of the noise, if known. Only for r="auto".
     refit : {None, "truncated", "gauss"}
-        "truncated" is the paper's truncation; "gauss" is least squares on the support.
+        "truncated" is `Path.truncated`; "gauss" is least squares on the support.
     threshold : float
         With "gauss", coefficients of at most this size are dropped before the refit.
     penalty_factor, r_min, r_min_ratio, max_features, max_knots, progress, n_jobs
@@ -111,6 +111,15 @@ class DantzigSelector(_Regressor):
     path_ : Path, or list of m
         The path down to `r_`, before any refit.
     n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    References
+    ----------
+    E. Candès and T. Tao, "The Dantzig selector: statistical estimation when p is much larger than
+    n", Annals of Statistics 35 (2007), 2313-2351. It has the rule for r and the Gauss refit.
+
+    J. Mielniczuk and H. Szymanowski, "Normalized and standard Dantzig estimators: Two approaches",
+    Electronic Journal of Statistics 9 (2015), 1335-1356.
 
     Examples
     --------
@@ -139,7 +148,7 @@ class DantzigSelector(_Regressor):
         self._store(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Follow the path as far as r. X and y are anything that `dantzig_path` takes."""
+        """Follow the path as far as r, for X of shape (n, p) and y of shape (n,) or (n, m)."""
         options, refit = self._options(self.fit_intercept), self._refit()
         with Progress(self.progress, "knots") as job:
             sample = self._read(X, y, sample_weight)
@@ -156,6 +165,10 @@ class DantzigSelector(_Regressor):
 class DantzigSelectorCV(_Regressor, CrossValidated):
     """The Dantzig selector with r chosen by cross-validation, exactly and with no grid.
 
+    It also takes the parameters of `DantzigSelector` from `variant` on, except `sigma`; see there
+    for the sources. The limits apply to the path of all the data, and r is chosen on what they
+    leave of it. Each of m responses gets its own r, on the same folds.
+
     Parameters
     ----------
     cv : int, array of shape (n,), splitter or iterable of splits
@@ -170,18 +183,15 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     random_state : int, RandomState or None
         Shuffles the rows for an integer `cv`.
 
-    The other parameters are those of `DantzigSelector`. The limits apply to the path of all the
-    data, and r is chosen on what they leave of it. Each of several responses gets its own r, on the
-    same folds; the attributes are then arrays or lists with an entry for each.
-
     Attributes
     ----------
-    r_min_, r_1se_ : float
+    r_min_, r_1se_ : float, or array of shape (m,)
         The choices of the two rules. With a single split, `r_1se_` is NaN.
-    cv_r_ : array
+    cv_r_ : vector, or list of m
         The decreasing values of r between which the error is quadratic. See `cv_error`.
     r_, coef_, intercept_, n_features_in_, feature_names_in_
-    path_ : Path
+        As for `DantzigSelector`.
+    path_ : Path, or list of m
         The path down to `r_min_`, before any refit.
     """
 
@@ -210,7 +220,10 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     def fit(
         self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None, **params: Any
     ) -> Self:
-        """Choose r and fit. `groups` goes to the splitter, as does metadata routed to it."""
+        """Choose r and fit, for X of shape (n, p) and y of shape (n,) or (n, m).
+
+        `groups`, of shape (n,), goes to the splitter, as does metadata routed to it.
+        """
         options, refit = self._options(self.fit_intercept), self._refit()
         with Progress(self.progress, "fold stages") as job:
             X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
@@ -227,22 +240,34 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
 class DantzigSelectorIC(_Regressor):
     """The Dantzig selector with r chosen by an information criterion.
 
+    It also takes the parameters of `DantzigSelector` from `variant` on, except `sigma`.
+
     Parameters
     ----------
     criterion : {"bic", "aic", "aicc"}
+        Each with the correction of AICc for small samples, so that one formula serves all shapes.
     multiplicity : float or "auto"
         The weight of the term 2 log C(p, k), which pays for choosing k of p features. "auto" is 0
         without a refit. With one, it raises the price of a feature to about 2 log p.
 
-    The other parameters are those of `DantzigSelector`.
-
     Attributes
     ----------
-    criterion_r_, criterion_ : arrays
+    criterion_r_, criterion_ : vectors of one length, or lists of m
         The candidate values of r, decreasing, and their scores; inf for models that are too large.
     r_, coef_, intercept_, n_features_in_, feature_names_in_
-    path_ : Path
+        As for `DantzigSelector`.
+    path_ : Path, or list of m
         The path before any refit: whole, or on large wide data until well past the least score.
+
+    References
+    ----------
+    G. Schwarz, "Estimating the dimension of a model", Annals of Statistics 6 (1978), 461-464.
+
+    C. M. Hurvich and C.-L. Tsai, "Regression and time series model selection in small samples",
+    Biometrika 76 (1989), 297-307.
+
+    J. Chen and Z. Chen, "Extended Bayesian information criteria for model selection with large
+    model spaces", Biometrika 95 (2008), 759-771.
     """
 
     def __init__(
@@ -266,7 +291,7 @@ class DantzigSelectorIC(_Regressor):
         self._store(locals())
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Follow the path, and keep the model of least score."""
+        """Keep the model of least score, for X of shape (n, p) and y of shape (n,) or (n, m)."""
         require_choice("criterion", self.criterion, ("bic", "aic", "aicc"))
         options, refit = self._options(self.fit_intercept), self._refit()
         if self.multiplicity == "auto":

@@ -184,7 +184,7 @@ def clime_path(
 ) -> PrecisionPath:
     """Compute CLIME's estimate of a sparse precision matrix, exactly and for every r.
 
-    With S the covariance matrix of divisor n, column j solves
+    With S the covariance matrix of divisor n, column j solves::
 
         minimize  |b|_1   subject to  |(S + ridge I) b - e_j|_inf <= r.
 

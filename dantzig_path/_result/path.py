@@ -30,7 +30,7 @@ class Path:
 
     The path functions and `load_path` make these. Methods that take `r` accept one value or m
     values in any order. Above ``r[0]`` they give the null model; below ``r[-1]`` they raise
-    ValueError. Coefficients are in the units of the data.
+    ValueError. Coefficients are in the units of the data, which has p features.
     """
 
     def __init__(self, record: Record, chosen: float | None = None) -> None:
@@ -44,7 +44,7 @@ class Path:
 
     @property
     def r(self) -> Floats:
-        """The knots, strictly decreasing from r_max. Read-only."""
+        """The knots, strictly decreasing from r_max. A read-only array of shape (knots,)."""
         knots = self._record.r.view()
         knots.flags.writeable = False
         return knots
@@ -61,14 +61,17 @@ class Path:
 
     @property
     def method(self) -> Literal["dantzig", "lasso"]:
+        """Which problem was solved, "dantzig" or "lasso"."""
         return self._record.method
 
     @property
     def variant(self) -> Variant:
+        """One of "normalized", "standard" and "raw"."""
         return self._record.variant
 
     @property
     def fit_intercept(self) -> bool:
+        """Whether X and y were centred."""
         return self._record.fit_intercept
 
     @property
@@ -78,7 +81,7 @@ class Path:
 
     @property
     def feature_names(self) -> Names:
-        """The column names if X was a table, else None."""
+        """The p column names if X was a table, else None."""
         return self._record.feature_names
 
     def name(self, feature: int) -> str:
@@ -144,11 +147,12 @@ class Path:
         return rss[0] if scalar else rss
 
     def truncated(self, r: ArrayLike) -> Floats:
-        """The two-stage truncated estimator of the paper's Theorem 7, shaped like `coef`.
+        """The two-stage truncated estimator, shaped like `coef`.
 
-        With theta the coefficients times their column norms, S0 is where |theta| >= 3r, and those
-        with |theta| >= 3r sqrt(max(|S0|, 1)) are kept. See docs/paper.md for the raw variant and
-        penalty factors, which scale each feature's threshold as they scale its bound.
+        With theta the coefficients times their column norms, S0 is where ``|theta| >= 3r``. Those
+        with ``|theta| >= 3r sqrt(max(|S0|, 1))`` are kept, as in Theorem 7 of Mielniczuk and
+        Szymanowski (2015). The raw variant and penalty factors scale each feature's threshold as
+        they scale its bound.
         """
         record, coefs = self._record, self.coef(r)
         used = np.atleast_2d(coefs[..., record.features])
@@ -169,12 +173,12 @@ class Path:
 
     @property
     def l1_norms(self) -> Floats:
-        """The l1 norm of the coefficients at each knot."""
+        """The l1 norm of the coefficients at each knot, of shape (knots,)."""
         return self._record.l1_norms()
 
     @property
     def n_nonzero(self) -> Ints:
-        """The number of nonzero coefficients at each knot."""
+        """The number of nonzero coefficients at each knot, of shape (knots,)."""
         return self._record.n_nonzero()
 
     @property
@@ -260,8 +264,8 @@ class Path:
     def certify(self, X: Data, y: Data, *, sample_weight: Data = None) -> Certificate:
         """Check optimality on every segment, from the data and without the solver.
 
-        Pass G and c for a path from `dantzig_path_gram`. The path remembers its penalty factors
-        and its sample weights, except weights that came as a Dask collection.
+        X has shape (n, p) and y shape (n,). Pass G and c for a path from `dantzig_path_gram`. The
+        path remembers its penalty factors and its sample weights, unless those came from Dask.
         """
         return certify(self._record, X, y, sample_weight)
 

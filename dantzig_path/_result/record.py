@@ -14,7 +14,11 @@ from .._typing import Floats, Ints, Names, Variant
 
 
 class Status(StrEnum):
-    """Why a path ends. Each member equals its lower-case name."""
+    """Why a path ends. Each member equals its lower-case name.
+
+    It is complete at r = 0, or has met one of three limits, or has no solution below its end
+    ("infeasible"), or none that could be verified ("inaccurate").
+    """
 
     COMPLETE = "complete"
     R_MIN = "r_min"
@@ -25,7 +29,16 @@ class Status(StrEnum):
 
 
 class Event(NamedTuple):
-    """At `r`, a coefficient becomes nonzero ("enter") or returns to zero ("leave")."""
+    """At `r`, a coefficient becomes nonzero ("enter") or returns to zero ("leave").
+
+    Attributes
+    ----------
+    r : float
+    kind : {"enter", "leave"}
+    feature : int
+        The column's position.
+    name : str
+    """
 
     r: float
     kind: Literal["enter", "leave"]

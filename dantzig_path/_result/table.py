@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Named columns of equal length. ``pandas.DataFrame(table.columns)`` makes it a frame."""
+    """Named columns of equal length. ``pandas.DataFrame(table.columns)`` makes it a frame.
+
+    Attributes
+    ----------
+    columns : dict of str to vector
+        ``table[name]`` gives one of them.
+    """
 
     columns: dict[str, NDArray[Any]]
 

@@ -35,7 +35,7 @@ def dantzig_path(
 ) -> Path | Any:
     """Compute the exact solution path of the Dantzig selector.
 
-    With X and y centred and d the column norms, it solves for every r
+    With X and y centred and d the column norms, it solves for every r::
 
         minimize  sum_j w_j |b_j|   subject to  |x_j'(y - X b)| <= r s_j  for all j.
 
@@ -68,7 +68,19 @@ def dantzig_path(
 
     Returns
     -------
-    Path, or a list of m of them if y has more than one column.
+    Path or list of Path
+        A list of m if y has more than one column.
+
+    References
+    ----------
+    E. Candès and T. Tao, "The Dantzig selector: statistical estimation when p is much larger than
+    n", Annals of Statistics 35 (2007), 2313-2351.
+
+    J. Mielniczuk and H. Szymanowski, "Normalized and standard Dantzig estimators: Two approaches",
+    Electronic Journal of Statistics 9 (2015), 1335-1356.
+
+    G. James, P. Radchenko and J. Lv, "DASSO: connections between the Dantzig selector and lasso",
+    Journal of the Royal Statistical Society Series B 71 (2009), 127-142.
 
     Examples
     --------
@@ -99,8 +111,14 @@ def lasso_path(
 ) -> Path | Any:
     """Compute the exact LASSO path, on the scale of r and with the arguments of `dantzig_path`.
 
-    It minimizes |y - X b|^2 + 2 r sum_j s_j |b_j|. The normalized and standard variants both
-    have s = d, the paper's (7); the raw variant has s = 1.
+    It minimizes ``|y - X b|^2 + 2 r sum_j s_j |b_j|``. The normalized and standard variants both
+    have s = d, (7) in Mielniczuk and Szymanowski (2015); the raw variant has s = 1. X has shape
+    (n, p), and y shape (n,) for one `Path`, or (n, m) for a list of them.
+
+    References
+    ----------
+    R. Tibshirani, "Regression shrinkage and selection via the lasso", Journal of the Royal
+    Statistical Society Series B 58 (1996), 267-288.
 
     Examples
     --------
@@ -165,7 +183,8 @@ def dantzig_path_gram(
     """Compute the path from G = X'X and c = X'y alone, with d = sqrt(diag G).
 
     If c is outside the range of a singular G, the problem is infeasible below some r. The path
-    then ends exactly there, with status "infeasible".
+    then ends exactly there, with status "infeasible". The parameters that are not described here,
+    and the sources, are those of `dantzig_path`.
 
     Parameters
     ----------
@@ -176,11 +195,10 @@ def dantzig_path_gram(
         The number of joblib workers for the right-hand sides: threads by default. For a single
         one, the number of threads.
 
-    The other parameters are those of `dantzig_path`.
-
     Returns
     -------
-    Path for a vector c, and a list of m of them for a matrix.
+    Path or list of Path
+        A list of m if c is a matrix.
 
     Examples
     --------

@@ -1,6 +1,7 @@
-"""The theoretical objects of Mielniczuk and Szymanowski (2015). See docs/paper.md.
+"""The theoretical objects of Mielniczuk and Szymanowski (2015), by their numbers there.
 
-X is dense here. With `fit_intercept`, its columns are centred first, as in section 3.4.
+X has shape (n, p), and is made dense. With `fit_intercept`, its columns are centred first, as in
+section 3.4.
 """
 
 from math import log, sqrt
@@ -33,17 +34,25 @@ __all__ = [
 
 
 class Rule(NamedTuple):
+    """An `r`, and the least `probability` of the noise event on which the theorems hold."""
+
     r: float
-    probability: float  # at least this, of the noise event on which the theorems hold
+    probability: float
 
 
 class ErrorBounds(NamedTuple):
-    estimation: float  # on |D (estimate - beta)|_1
-    prediction: float  # on |X (estimate - beta)|_2^2
+    """`estimation` bounds ``|D (b - beta)|_1``, and `prediction` ``|X (b - beta)|_2^2``."""
+
+    estimation: float
+    prediction: float
 
 
 class Coincidence(NamedTuple):
-    """True means equal at every r. The conditions are only sufficient, so False says nothing."""
+    """Whether each pair of estimators must be equal at every r.
+
+    The fields are `normalized_and_lasso`, `standard_and_lasso` and `normalized_and_standard`. The
+    conditions are only sufficient, so False says nothing.
+    """
 
     normalized_and_lasso: bool
     standard_and_lasso: bool
@@ -65,7 +74,8 @@ def _unit_columns(X: Data, fit_intercept: bool) -> tuple[Floats, Floats]:
 def paper_rule(sigma: float, p: int, A: float = 3.0) -> Rule:
     """r = A sigma sqrt(log p), and the probability 1 - p^(1 - A^2/8) that it guarantees.
 
-    The guarantee needs p >= 2 and A > 2 sqrt(2); otherwise the probability is 0.
+    This is the choice of r in the theorems. The guarantee needs p >= 2 and A > 2 sqrt(2); otherwise
+    the probability is 0.
 
     Examples
     --------
@@ -82,8 +92,8 @@ def paper_rule(sigma: float, p: int, A: float = 3.0) -> Rule:
 def restricted_eigenvalue(X: Data, s: int, c: float, *, fit_intercept: bool = False) -> float:
     """kappa(s, c) of the paper's (8), exactly.
 
-    It is the least |X0 delta|_2 / |delta_J|_2 over sets J of at most s columns and vectors with
-    |delta outside J|_1 <= c |delta_J|_1, where X0 has unit columns. The problem is not convex, so
+    It is the least ``|X0 delta|_2 / |delta_J|_2`` over sets J of at most s columns and vectors with
+    ``|delta outside J|_1 <= c |delta_J|_1``, where X0 has unit columns. That is not convex, so
     all C(p, s) 2^(s-1) 3^(p-s) faces of the cone are visited. More than 2,500,000 raise
     ValueError at once; every p up to 10 is within that.
 
@@ -131,7 +141,7 @@ def error_bounds(
 def support_bound(
     X: Data, r: float, prediction_error: float, *, fit_intercept: bool = False
 ) -> float:
-    """Lemma 3's bound on the number of nonzero coefficients, given |mu - X estimate|_2^2."""
+    """Lemma 3's bound on the number of nonzero coefficients, given ``|mu - X b|_2^2``."""
     require_number("r", r)
     require_number("prediction_error", prediction_error)
     Z, _ = _unit_columns(X, fit_intercept)
@@ -139,7 +149,10 @@ def support_bound(
 
 
 def coincidence(X: Data, *, fit_intercept: bool = False) -> Coincidence:
-    """Which estimators must coincide, by the diagonal dominance of M = D (X'X)^-1 D and D^-1 M."""
+    """Which estimators must coincide on X, of shape (n, p).
+
+    As in Remark 1, by the diagonal dominance of M = D (X'X)^-1 D and D^-1 M.
+    """
     Z, norms = _unit_columns(X, fit_intercept)
     if np.linalg.matrix_rank(Z) < Z.shape[1]:
         return Coincidence(False, False, False)
@@ -162,12 +175,18 @@ def _selections(estimate: ArrayLike, truth: ArrayLike) -> tuple[int, int, int]:
 
 
 def positive_selection_rate(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The share of the true nonzero coefficients that the estimate has; 1 if there are none."""
+    """The share of the true nonzero coefficients that the estimate has; 1 if there are none.
+
+    This is the PSR of section 3.5. Both vectors have shape (p,).
+    """
     _, relevant, both = _selections(estimate, truth)
     return both / relevant if relevant else 1.0
 
 
 def false_detection_rate(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The share of the estimate's nonzero coefficients that are truly zero; 0 if it has none."""
+    """The share of the estimate's nonzero coefficients that are truly zero; 0 if it has none.
+
+    This is the FDR of section 3.5. Both vectors have shape (p,).
+    """
     selected, _, both = _selections(estimate, truth)
     return (selected - both) / selected if selected else 0.0
