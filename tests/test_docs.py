@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 from truth import ROOT
 
-from dantzig_path import theory
+import dantzig_path
+from dantzig_path import reference, theory
 from dantzig_path._estimators import classification, regression
 from dantzig_path._precision import path
 from dantzig_path._solver import functions
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(r"^```\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Reference means of 1,000 repetitions, found without this package, for alpha = 0, 0.5 and 1:
@@ -44,12 +46,30 @@ def example(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_the_manual(example, page):
-    """The blocks of a page share their variables, and assert what they claim."""
-    namespace = {}
-    for block in BLOCK.findall(page.read_text("utf-8")):
+def test_the_manual(example, page, capsys):
+    """The blocks of a page share their variables, and assert or print what it claims."""
+    namespace, text = {}, page.read_text("utf-8")
+    for block in BLOCK.findall(text):
         exec(block, namespace)
+    printed = capsys.readouterr().out
     assert len(namespace) > 1
+    assert [shown for shown in OUTPUT.findall(text) if shown not in printed] == []
+
+
+def test_every_public_name_is_documented_and_in_the_reference():
+    listed, missing = (ROOT / "docs" / "api.rst").read_text("utf-8"), []
+    for module in (dantzig_path, reference, theory):
+        for name in dir(module) if module is dantzig_path else module.__all__:
+            if name.startswith("_"):
+                continue
+            assert module is not dantzig_path or re.search(rf"[ .]{name}\b", listed)
+            thing = getattr(module, name)
+            members = vars(thing).items() if isinstance(thing, type) else ()
+            for title, part in [(name, thing), *members]:
+                needs = not title.startswith("_") and (callable(part) or type(part) is property)
+                if needs and (not part.__doc__ or part.__doc__.startswith(f"{title}(")):
+                    missing.append(f"{name}.{title}")
+    assert missing == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
