@@ -17,7 +17,7 @@ SECTIONS = (
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 parser.add_argument("--seed", type=int, default=2027)
-parser.add_argument("--cap", type=float, default=30, help="seconds for each slow rival and shape")
+parser.add_argument("--cap", type=float, default=8, help="seconds for each slow rival and shape")
 parser.add_argument("--plot", type=Path, default=Path("output/benchmark.png"))
 
 if __name__ == "__main__":

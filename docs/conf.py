@@ -14,8 +14,9 @@ root_doc = "README"
 include_patterns = ["*.md", "docs/*.md", "docs/*.rst"]
 myst_heading_anchors = 3
 highlight_language = "none"
-smartquotes = False
+smartquotes_action = "D"  # dashes only: quotes may be those of code
 html_theme = "furo"
+html_static_path, html_css_files = ["site.css"], ["site.css"]
 html_title = f"{project} {release}"
 
 # Every reference must resolve. But in a docstring, `name` may be a parameter as well as an object.
