@@ -10,7 +10,6 @@ from .._typing import Floats, Ints
 
 INSIDE = 1e-6  # of a piece: how far a choice keeps from a jump, so that rounding cannot cross it
 NARROW = 1e-8  # of r: between jumps this close, no r is safely inside
-TIE = 1e-10  # equal refits, reached by different steps, differ by less
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,4 +136,4 @@ class Curve:
 
 def first_least(values: Floats) -> int:
     """The first position of the least value, up to rounding."""
-    return int((values <= values.min() + TIE * abs(values.min())).argmax())
+    return int((values <= values.min() + 1e-13 * abs(values.min())).argmax())
