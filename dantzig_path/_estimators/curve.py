@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from .._data.scaling import ROUNDING
 from .._typing import Floats, Ints
 
 INSIDE = 1e-6  # of a piece: how far a choice keeps from a jump, so that rounding cannot cross it
@@ -91,7 +92,8 @@ class Curve:
             where=self.curvature > 0,
         )
         if jumps:
-            shares[(self.curvature == 0) & (self.top == self.bottom)] = 0.5
+            level = np.abs(self.top - self.bottom) <= ROUNDING * self.top
+            shares[(self.curvature == 0) & level] = 0.5
         pieces = np.flatnonzero(-np.diff(self.breaks) > jumps * NARROW * self.breaks[:-1])
         return pieces, self._r(pieces, shares[pieces], jumps)
 

@@ -13,6 +13,7 @@ from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, dantzig_path
 from dantzig_path._estimators import cross_validation
+from dantzig_path._estimators.curve import Curve
 from dantzig_path._estimators.least_squares import SubsetFits
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -222,3 +223,9 @@ def test_choices_keep_off_the_jumps_of_a_truncated_model(seed):
     mean, spread = model.cv_error(r)
     assert_allclose(fold_errors(X, y, FOLDS.split(X), r, refit="truncated").mean(axis=0), mean)
     assert mean[1] <= (mean[0] + spread[0]) * (1 + 1e-9)
+
+
+def test_a_piece_that_is_flat_up_to_rounding_is_chosen_in_its_middle():
+    for top in (np.nextafter(1, 0), 1, np.nextafter(1, 2)):
+        curve = Curve(np.array([4.0, 2]), np.array([top]), np.ones(1), np.zeros(1), above=9)
+        assert curve.minimizer(jumps=True) == 3
