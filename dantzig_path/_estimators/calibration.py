@@ -58,18 +58,20 @@ def calibrate(scores: Floats, codes: Ints, weights: Floats) -> tuple[Floats, Flo
     if not used.any():
         logits = np.log(totals)
         return slopes, np.diff(logits) if count == 1 else logits - logits.mean()
-    model = LogisticRegression(C=PRIOR_VARIANCE, tol=1e-7, max_iter=10_000)
+    model = LogisticRegression(
+        solver="lbfgs", tol=1e-7, max_iter=10_000
+    )  # its prior has variance 1
     model.fit(((scores - centre) * factors)[:, used], codes, weights)
     slopes[used] = (model.coef_ * factors[used]).T
     return slopes, model.intercept_ - centre @ slopes
 
 
 def _factors(centred: Floats, codes: Ints, weights: Floats) -> Floats:
-    """From each score to the scale of the prior; 0 unless it rises clearly with its own class."""
+    """From each score to a unit prior's scale; 0 unless it rises clearly with its own class."""
     n, own = weights.sum(), np.equal.outer(codes, np.arange(codes.max() + 1)[-centred.shape[1] :])
     deviations = np.sqrt((weights @ own) * (weights @ ~own)) / n
     spreads = np.sqrt(weights @ centred**2 / n)
     spreads[spreads == 0] = np.inf
     correlations = (weights @ (centred * own) / (n * spreads * deviations)).clip(0, 1 - 1e-12)
     trust = np.interp(-n * np.log1p(-(correlations**2)), GAINS, (0, 1))
-    return trust * 2 * deviations / spreads
+    return PRIOR_VARIANCE**0.5 * trust * 2 * deviations / spreads
