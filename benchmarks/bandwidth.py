@@ -18,8 +18,8 @@ def bandwidth(size: int) -> float:
 
 
 def run(seed: int) -> None:
-    columns = "mean k", "kB per pivot", "kB in use", "GB/s there", "least µs", "our µs", "share"
-    heading("Bandwidth", "n x p", *columns)
+    columns = "mean k", "kB per pivot", "kB in use", "bandwidth, GB/s", "µs to read", "our µs"
+    heading("Bandwidth", "n x p", *columns, "reading over ours")
     for n, p in ((200, 5000), (500, 2000)):
         X, y = gaussian(n, p, seed)
         path = solvers.our_path(X, y)

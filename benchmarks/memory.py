@@ -66,4 +66,4 @@ def run(seed: int) -> None:
     row("peak memory over X, int8 500 x 100,000, `max_features=100`: path; CV", "; ".join(peaks))
     row("peak memory over the stored size, 800 x 3000", span([isolated(path_memory, seed)]))
     sizes = (stored_bytes(*shape, seed) for shape in ((72, 256), (1000, 200), (200, 5000)))
-    row("stored bytes per knot and active coefficient, three shapes", span(sizes))
+    row("stored bytes per knot and active coefficient", span(sizes))

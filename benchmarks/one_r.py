@@ -56,7 +56,13 @@ def generate(X: Floats, y: Floats, ratio: float) -> float:
 
 def run(seed: int) -> None:
     heading(
-        "One r", "n x p", "r / r_max", "ours, ms", "over y @ X", "HiGHS", "objectives differ by"
+        "One r",
+        "n x p",
+        "r / r_max",
+        "ours, ms",
+        "ours over y @ X",
+        "HiGHS",
+        "objectives differ by",
     )
     for n, p, ratios in ((1000, 5000, (0.1, 0.05)), (2000, 10_000, (0.1, 0.05))):
         X, y = gaussian(n, p, seed)

@@ -64,8 +64,8 @@ def run(seed: int) -> None:
                 )
             row(kind, f"{n} x {p}", *(f"{a}; {b}" for a, b in zip(*results, strict=True)))
 
-    titles = "CLIME, ms", "glassoFast", "unrefitted, ms", "column by column", "those differ by"
-    heading("One r, band graph", "n x p", *titles)
+    titles = "CLIME, ms", "glassoFast over that", "unrefitted, ms", "column by column over that"
+    heading("One r, band graph", "n x p", *titles, "those differ by")
     for p in (200, 500, 1000, 2000):
         X, r = graph("band", 200, p, seed)[0], (np.log(p) / 200) ** 0.5
         model, rival = CLIME(r, ridge=0, refit=None), partial(column_by_column, X, r)

@@ -33,7 +33,7 @@ def on_each_shape(seed: int) -> Iterator[Result]:
         r = solvers.grid(X, y)[-1]
         lasso = partial(lasso_path, X, y, fit_intercept=False, r_min=r)
         measured = ratio(lasso, partial(solvers.lars, X, y, r))
-        yield "`lasso_path` over `lars_path`, the seven shapes", measured
+        yield "`lasso_path` over `lars_path`, on the shapes of the whole path", measured
 
         spread = X * 10 ** np.random.default_rng(seed).uniform(-1, 1, p)
         solve = partial(dantzig_path, spread, y, fit_intercept=False, r_min_ratio=R_MIN_RATIO)
@@ -43,7 +43,7 @@ def on_each_shape(seed: int) -> Iterator[Result]:
 
         with threadpool_limits(os.cpu_count()):
             default = side_by_side(solve)[0]
-        yield "default BLAS threads over one, the seven shapes", default / side_by_side(solve)[0]
+        yield "default BLAS threads over one, on the same", default / side_by_side(solve)[0]
 
 
 def on_real_data(seed: int) -> Iterator[Result]:
@@ -62,19 +62,16 @@ def whole_paths(seed: int) -> Iterator[Result]:
     measured = ratio(partial(dantzig_path, X, y), lambda: X.T @ X, 3)
     yield "100,000 x 200, whole path, over `X.T @ X`", measured
 
-    for n, p in ((72, 256), (1000, 200), (200, 5000), (200, 50_000)):
-        path = dantzig_path(*gaussian(n, p, seed))
-        r = np.random.default_rng(seed).uniform(0, path.r[0], 1000)
-        measured = ratio(partial(path.coef, r), partial(np.full, (1000, p), 1.0))
-        yield "`coef` at 1,000 r over filling its result, four shapes", measured
-
 
 def estimators(seed: int) -> Iterator[Result]:
     for n, p in ((72, 256), (1000, 200), (200, 1000)):
         X, y = gaussian(n, p, seed)
         r = DantzigSelector().fit(X, y).r_
         measured = ratio(partial(DantzigSelector(r).fit, X, y), partial(reference.solve, X, y, r))
-        yield "`DantzigSelector` over one linprog solve, three shapes", measured
+        yield (
+            "`DantzigSelector` over one linprog solve, 72 x 256, 1000 x 200 and 200 x 1000",
+            measured,
+        )
     for n, p in ((200, 2000), (50_000, 100)):
         X, y = gaussian(n, p, seed)
         measured = ratio(partial(DantzigSelectorCV().fit, X, y), partial(dantzig_path, X, y), 2)

@@ -17,7 +17,7 @@ def loop(solve: Callable[[Floats, Floats], Any], X: Floats, Y: Floats) -> list[A
 
 
 def run(seed: int) -> None:
-    heading("Responses", "entry", "n x p", "responses", "ms", "loop")
+    heading("Responses", "entry", "n x p", "responses", "ms", "loop over that")
     short = partial(dantzig_path, max_features=20)
     cases: list[tuple[str, Callable[[Floats, Floats], Any], int, int, int]] = [
         ("`dantzig_path`, `max_features=20`", short, 500, 20_000, 50),
