@@ -30,6 +30,7 @@ cdef class Homotopy:
     cdef double* last_point
     cdef Py_ssize_t max_features, max_knots
     cdef Py_ssize_t pivots, stalled, degenerate_pivots
+    cdef Py_ssize_t reinversions_before  # r last fell
     cdef readonly Py_ssize_t sound_knots  # the leading ones, before any ill-conditioned basis
 
     def __init__(self, Design design, Response response, w, v, coef_units, dual_units, callback, *,
@@ -111,8 +112,7 @@ cdef class Homotopy:
         """Of pivots, scans of all columns, refinements of a direction, and reinversions."""
         cdef ErrorControl primal = self.primal_control, dual = self.dual_control
         return (self.pivots, self.primal.screen.scans + self.dual.screen.scans,
-                primal.all_refinements + dual.all_refinements,
-                primal.reinversions + dual.reinversions)
+                primal.all_refinements + dual.all_refinements, self.reinversions())
 
     def condition(self):
         """The largest entry of the basis inverse, or what a Gram matrix's RSS has lost."""
@@ -200,7 +200,7 @@ cdef class Homotopy:
         if self.at_end():
             self.primal.level = self.end
         if self.primal.level < top * (1 - TIE_SHARE):
-            self.stalled = 0
+            self.stalled, self.reinversions_before = 0, self.reinversions()
         if not self.design.euclidean and self.response.total_squares > 0:
             self.cancellation = max(self.cancellation, (self.primal.size / self.primal.base) ** 2)
         if self.sound_knots == self.record.count and self.well_conditioned():
@@ -274,8 +274,16 @@ cdef class Homotopy:
         return self.count_stall()
 
     cdef inline Status count_stall(self) noexcept nogil:
+        """Exact ties may take many pivots. An inverse that wears out meanwhile shows rounding."""
         self.stalled += 1
+        if not self.basis.extended and (
+            self.reinversions() - self.reinversions_before > STALLED_REINVERSIONS
+        ):
+            return STALLED
         return RUNNING if self.stalled < 1000 + 100 * <Py_ssize_t>self.design.max_rank else STALLED
+
+    cdef inline Py_ssize_t reinversions(self) noexcept nogil:
+        return self.primal_control.reinversions + self.dual_control.reinversions
 
     cdef Status prevent_cycling(self) except? STALLED nogil:
         """Only pivots that move neither side can cycle, and random choices break any cycle."""

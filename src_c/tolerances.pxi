@@ -39,6 +39,8 @@ cdef double SHRINKAGE = 4
 cdef int AUDIT_PERIOD = 100
 # Pivots that move neither side, before ties are broken at random. Honest ties seldom take more.
 cdef int DEGENERATE_PIVOT_LIMIT = 20
+# Reinversions while r stands still, before float64 is given up. Exact ties need hardly any.
+cdef int STALLED_REINVERSIONS = 50
 # Of the speed: refinement in double-double stops here, a few digits short of its precision.
 cdef double EXTENDED_PRECISION = DBL_EPSILON ** 1.75
 # Of the error that fails a run: below the first no correction is made; a correction may leave

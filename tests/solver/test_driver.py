@@ -109,3 +109,15 @@ def test_columns_with_one_signature_are_left_out_only_if_they_are_equal(monkeypa
     expected = dantzig_path(X, y)
     monkeypatch.setattr(twins, "ROUNDING", 10)
     assert_same_path(dantzig_path(X, y), expected)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_float64_is_given_up_before_it_pivots_for_long_on_one_spot(seed):
+    """Uncentred, these columns are parallel to about 1e-6. Which seeds stall varies by build."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((450, 5500)) * 10 ** rng.uniform(-3, 3, 5500) + 1e3
+    y = X[:, :15] / X[:, :15].std(axis=0) @ rng.standard_normal(15) + 3 * rng.standard_normal(450)
+    weights = rng.exponential(1, 450) ** 2
+    path = dantzig_path(X, y, fit_intercept=False, sample_weight=weights, max_features=45)
+    assert path.certify(X, y).ok
+    assert path.stats.reinversions < 1000
