@@ -290,7 +290,8 @@ class Path:
             How many of the main features to colour and name.
         log : bool or "auto"
             Whether that axis is logarithmic. "auto" makes it so if the model changes much
-            below 0.02 r_max, on its way to ten features or to the chosen r.
+            below 0.02 r_max, on its way to ten features or to the chosen r, or if most of a linear
+            axis would be flat.
         standardize : bool
             Whether to draw each coefficient times its column's norm, so that units do not dominate.
         trim : bool

@@ -131,7 +131,7 @@ def test_the_first_two_thirds_of_the_plot_are_not_flat(real, name):
     ax = dantzig_path(data["X"], data["y"]).plot()
     to_axes, places = ax.transData - ax.transAxes, np.linspace(0, 2 / 3)
     lines = [to_axes.transform(line.get_xydata()).T for line in ax.lines[:-1]]
-    assert np.ptp([np.interp(places, *line) for line in lines]) > 0.1
+    assert np.ptp([np.interp(places, *line) for line in lines]) > 0.2
 
 
 def test_a_criterions_valley_is_not_flattened_by_the_saturated_fits():
