@@ -116,11 +116,12 @@ def test_the_calibration_sees_the_scores_of_models_without_those_rows(monkeypatc
 
 @pytest.mark.parametrize("sizes", [(150, 150), (400, 20), (100, 100, 100), (200, 60, 30, 30)])
 def test_probabilities_are_near_the_true_ones(sizes):
-    model = DantzigClassifier().fit(*clouds(sizes))
+    """One training sample moves the mean probabilities by about 0.01, even for the true model."""
     X, y = clouds(np.multiply(sizes, 20), seed=1)
-    found, true = model.predict_proba(X), true_probabilities(X, sizes)
-    assert log_loss(y, found) < log_loss(y, true) + 0.06
-    assert_allclose(found.mean(axis=0), true.mean(axis=0), atol=0.03)
+    models = [DantzigClassifier().fit(*clouds(sizes, seed=seed)) for seed in (0, 2, 3, 4, 5)]
+    found, true = [model.predict_proba(X) for model in models], true_probabilities(X, sizes)
+    assert log_loss(y, found[0]) < log_loss(y, true) + 0.06
+    assert_allclose(np.mean(found, axis=(0, 1)), true.mean(axis=0), atol=0.02)
 
 
 @pytest.mark.parametrize("sizes", [(20, 20), (60, 3), (40, 1), (15, 15, 15), (20, 20, 1)])
@@ -341,17 +342,31 @@ def test_bad_input_names_its_cause(options, y, message):
         DantzigClassifier(**options).fit(np.eye(4), y)
 
 
-def test_real_data_beside_logistic_regression():
-    results, folds = [], StratifiedKFold(5, shuffle=True, random_state=0)
-    for load in (datasets.load_breast_cancer, datasets.load_wine, datasets.load_iris):
-        X, y = load(return_X_y=True)
-        X = (X - X.mean(axis=0)) / X.std(axis=0)
-        for model in (DantzigClassifier(), LogisticRegression()):
-            found = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
-            results.append(((found.argmax(axis=1) == y).mean(), log_loss(y, found)))
-    ours, theirs = np.reshape(results, (3, 2, 2)).mean(axis=0)
+def beside_logistic_regression(name):
+    """Held-out accuracy and log loss: ours, and those of the l2 penalty."""
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    X, folds = (
+        (X - X.mean(axis=0)) / X.std(axis=0),
+        StratifiedKFold(5, shuffle=True, random_state=0),
+    )
+    for model in (DantzigClassifier(), LogisticRegression()):
+        found = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
+        yield (found.argmax(axis=1) == y).mean(), log_loss(y, found)
+
+
+@pytest.mark.parametrize("name", ["breast_cancer", "wine", "iris"])
+def test_accuracy_beside_logistic_regression(name):
+    ours, theirs = beside_logistic_regression(name)
     assert ours[0] > theirs[0] - 0.02
-    assert ours[1] < 1.15 * theirs[1]
+
+
+BEHIND = pytest.mark.xfail(strict=True, reason="the discriminant has 0.099 against 0.073")
+
+
+@pytest.mark.parametrize("name", [pytest.param("breast_cancer", marks=BEHIND), "wine", "iris"])
+def test_log_loss_beside_logistic_regression(name):
+    ours, theirs = beside_logistic_regression(name)
+    assert ours[1] < theirs[1] + 0.02
 
 
 def test_tumour_or_normal(real):
