@@ -19,15 +19,10 @@ from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
 from .._precision.columns import Columns, map_columns
 from .._precision.covariance import Covariance
+from .._precision.gauss import refitted
 from .._precision.graph import edge_table, plot_graph
-from .._precision.matrix import (
-    partial_correlations,
-    refitted,
-    repaired,
-    require_reach,
-    scaled,
-    symmetrized,
-)
+from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
+from .._precision.repair import repaired
 from .._result.plot import plot_selection
 from .._result.table import Table
 from .._runtime.parallel import map_tasks, one_blas_thread_each

@@ -12,7 +12,8 @@ from .._data.factor import row_factor
 from .._data.sample import Sample
 from .._precision.columns import Columns, map_columns
 from .._precision.covariance import Covariance
-from .._precision.matrix import refitted_columns, symmetrized
+from .._precision.gauss import refitted_columns
+from .._precision.matrix import symmetrized
 from .._result.record import Status
 from .._runtime.progress import Progress
 from .._typing import Floats, Ints

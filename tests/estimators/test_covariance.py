@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import block_diag
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
@@ -204,3 +205,14 @@ def test_wide_data_needs_no_dense_matrix(rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 5000**2 / 5
+
+
+@pytest.mark.parametrize("refit", [None, "gauss"])
+def test_a_repair_leaves_other_components_alone(refit):
+    """The two halves have no correlation in the sample, so they are separate problems."""
+    left, right = band_graph(569, 10)[0], load_breast_cancer().data
+    known = np.c_[np.ones(569), right]
+    left -= known @ np.linalg.lstsq(known, left, rcond=None)[0]
+    a, b, both = (CLIME(0.02, 1e-4, refit=refit).fit(x) for x in (left, right, np.c_[left, right]))
+    assert a.shrinkage_ == 1 > b.shrinkage_ == pytest.approx(both.shrinkage_)
+    assert_allclose(both.precision_, block_diag(a.precision_, b.precision_), atol=1e-7)
