@@ -18,6 +18,8 @@ from .._data.scaling import live_norms
 from .._params import require_choice, require_number
 from .._typing import Data, Floats, Ints, Names
 
+LEAST_RIDGE = 1e-8  # of a variance: with less, float64 cannot resolve exactly dependent columns
+
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
@@ -80,7 +82,7 @@ class Covariance:
         if isinstance(ridge, str):
             require_choice("ridge", ridge, ("auto",))
             n = self._known_n('ridge="auto"')
-            added = variances * min(1, p / n) ** 2 / sqrt(n)
+            added = variances * max(min(1, p / n) ** 2 / sqrt(n), LEAST_RIDGE)
         else:
             require_number("ridge", ridge)
             added = np.full(p, float(ridge))

@@ -195,8 +195,8 @@ def clime_path(
     r_min : float or "auto"
         Where the path ends. "auto" is half of sqrt(log p / n).
     ridge : float or "auto"
-        "auto" is min(1, p / n)^2 / sqrt(n) times each variance. With 0, a singular S has no
-        solution below some r.
+        "auto" is min(1, p / n)^2 / sqrt(n), or at least 1e-8, times each variance. With 0, a
+        singular S has no solution below some r.
     standardize : bool
         Whether to solve on the correlation matrix, so that the graph does not depend on units.
     n_jobs : int, optional
