@@ -11,10 +11,12 @@ from .frames import column_names, is_pandas
 from .labels import select_features
 from .read import is_sparse, read_array, read_matrix
 from .rounding import Rounding
-from .scaling import ROUNDING, in_range, refuse_size
+from .scaling import EPSILON, in_range, refuse_size
 
 ASYMMETRY = 1e-6  # relative to the diagonal: a few roundings of float32
 FEWEST_FACTORED, LARGEST_BLOCK = 512, 1024  # columns
+FACTOR_ROUNDING = 32 * EPSILON  # a few roundings in each entry, and the worst of p sums
+GREATEST_GROWTH = 1000  # of the rounding: that keeps it far below the certificate's 1e-9
 STRIP = 256  # rows handled at a time, to stay in cache
 
 
@@ -83,6 +85,8 @@ class Gram:
         """Few rows Z with Z'Z = the unit G to float64's rounding, if it has so low a rank.
 
         They come from a principal block. Random sums of G's columns show if they explain the rest.
+        Where columns i and j are the pivots times a_i and a_j, the rounding in G reaches their
+        entry times sqrt((1 + |a_i|^2) (1 + |a_j|^2)), and p of those add up with random signs.
         """
         from scipy.linalg import blas, lapack
 
@@ -97,9 +101,14 @@ class Gram:
             pivots = some[order[:rank] - 1]
             rows = G[pivots] / d[pivots, None] / d
             Z = blas.dtrsm(1.0, R[:rank, :rank], rows.T, side=1, overwrite_b=True).T
-            probes = np.random.default_rng(0).standard_normal((2, p))
-            errors = [G @ (probe / d) / d - (Z @ probe) @ Z for probe in probes]
-        return Z if np.abs(errors).max() <= ROUNDING * p**0.5 / 2 else None
+            rng = np.random.default_rng(0)
+            mixes = blas.dtrsm(1.0, R[:rank, :rank], rng.standard_normal((8, rank)), side=1)
+            growth = 1 + ((mixes @ Z) ** 2).mean()  # estimates the mean of 1 + |a_j|^2
+            for probe in rng.standard_normal((2, p)):
+                error = np.abs(G @ (probe / d) / d - (image := Z @ probe) @ Z).max()
+                if not error <= FACTOR_ROUNDING * (growth * p**0.5 + np.linalg.norm(image)):
+                    return None
+        return Z if growth <= GREATEST_GROWTH else None
 
 
 def _symmetrize(unit: Floats, G: Data) -> None:
