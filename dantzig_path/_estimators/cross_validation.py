@@ -124,15 +124,13 @@ def _advance(path: Fold | WholePath, task: Task, until: float) -> Any:
 def mean_and_standard_error(folds: Iterable[Floats], shares: Floats) -> tuple[Floats, Floats]:
     """NaN for a single fold. Folds of unequal weight count as fewer, by Kish's formula."""
     shares = shares / shares.sum()
-    mean = variance = np.zeros(1)
+    mean = deviation = np.zeros(1)
     for share, total, errors in zip(shares, shares.cumsum(), folds, strict=True):  # West's updates
         change = errors - mean
-        mean, variance = (
-            mean + change * share / total,
-            variance + change**2 * share * (1 - share / total),
-        )
+        mean = mean + change * share / total
+        deviation = np.hypot(deviation, change * sqrt(share * (1 - share / total)))
     pairs = 2 * shares[1:] @ shares.cumsum()[:-1]  # 1 - sum shares^2, accurately
-    return mean, np.sqrt(variance * (shares @ shares) / (pairs or np.nan))
+    return mean, deviation * np.sqrt(shares @ shares / (pairs or np.nan))
 
 
 class Validation:

@@ -121,11 +121,9 @@ class Curve:
             return None
         i = reached[0]
         # The crossing nearest the top solves a s^2 + b s + c = 0, with the curve rising through it.
-        a, b, c = (
-            self.curvature[i],
-            self.top[i] - self.bottom[i] - self.curvature[i],
-            self.bottom[i] - level,
-        )
+        slope = self.top[i] - self.bottom[i] - self.curvature[i]
+        terms = np.array([self.curvature[i], slope, self.bottom[i] - level])
+        a, b, c = terms / (np.abs(terms).max() or 1)  # so that their products stay in range
         root = np.sqrt(max(b * b - 4 * a * c, 0))
         if self.top[i] <= level:
             share = 1.0

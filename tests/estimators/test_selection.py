@@ -229,3 +229,15 @@ def test_a_piece_that_is_flat_up_to_rounding_is_chosen_in_its_middle():
     for top in (np.nextafter(1, 0), 1, np.nextafter(1, 2)):
         curve = Curve(np.array([4.0, 2]), np.array([top]), np.ones(1), np.zeros(1), above=9)
         assert curve.minimizer(jumps=True) == 3
+
+
+@pytest.mark.parametrize("scale", [1e97, 1e-97])
+@pytest.mark.parametrize("shape", [(40, 10), (90, 120)])
+@pytest.mark.parametrize("refit", [None, "gauss", "truncated"])
+@pytest.mark.parametrize(
+    "model", [DantzigSelectorCV(rule="1se"), DantzigSelectorIC("aic"), DantzigSelector()], ids=str
+)
+def test_every_rule_works_at_the_limits_of_y(model, refit, shape, scale):
+    X, y = regression(*shape, noise=2)
+    expected = model.set_params(refit=refit).fit(X, y).coef_
+    assert_allclose(model.fit(X, y * scale).coef_ / scale, expected, atol=1e-6)
