@@ -1,5 +1,6 @@
 """A small table that prints well and converts to a data frame."""
 
+from collections.abc import Iterator, KeysView
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -14,13 +15,21 @@ class Table:
     Attributes
     ----------
     columns : dict of str to vector
-        ``table[name]`` gives one of them.
+        ``table[name]`` gives one of them. As for a data frame, `in` and iteration go by their
+        names, and `len` counts the rows.
     """
 
     columns: dict[str, NDArray[Any]]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def keys(self) -> KeysView[str]:
+        """The names of the columns."""
+        return self.columns.keys()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -159,3 +160,10 @@ def test_r_at_a_norm_where_an_unpenalised_coefficient_changes_sign():
     path = dantzig_path_gram([[1, 0.5], [0.5, 1]], [1, 3.5], penalty_factor=[0, 1])
     assert path.r_at(l1_norm=3.5) == pytest.approx(3 - 0.75 * 3)
     assert path.r_at(l1_norm=1.5) == pytest.approx(3 - 0.75 * 1)
+
+
+def test_a_table_goes_by_the_names_of_its_columns():
+    table = dantzig_path(*regression(20, 4)).coef_table(0)
+    assert "feature" in table and "x0" not in table
+    assert list(table) == list(dict(table)) == ["feature", "coef"]
+    assert pd.DataFrame(dict(table)).equals(pd.DataFrame(table.columns))
