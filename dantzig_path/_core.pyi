@@ -33,6 +33,16 @@ def inverse_columns(
     r_min: float,
     callback: Callable[[], None],
 ) -> tuple[Floats, Floats, list[int]]: ...
+def inverse_diagonal(
+    starts: NDArray[np.intc],
+    rows: NDArray[np.intc],
+    lower: Floats,
+    pivots: Floats,
+    callback: Callable[[], None],
+) -> Floats: ...
+def sandwich(
+    W: Floats, starts: NDArray[np.intc], columns: NDArray[np.intc], D: Floats
+) -> Floats: ...
 
 class Team:
     helpers: int

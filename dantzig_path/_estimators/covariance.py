@@ -1,6 +1,5 @@
 """CLIME as estimators in the manner of `sklearn.covariance`. docs/precision.md describes them."""
 
-from functools import cached_property
 from math import log, pi, sqrt
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse.linalg import splu
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -19,10 +17,10 @@ from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
 from .._precision.columns import Columns, map_columns
 from .._precision.covariance import Covariance
-from .._precision.gauss import refitted
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
-from .._precision.repair import repaired
+from .._precision.refit import RefitKind, refit
+from .._precision.variances import factorized
 from .._result.plot import plot_selection
 from .._result.table import Table
 from .._runtime.parallel import map_tasks, one_blas_thread_each
@@ -36,18 +34,20 @@ from .graph_selection import Recipe, descend, graphs, held_out_losses, instabili
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+DENSE = "precision_", "covariance_"
+
 
 class _PrecisionEstimator(Estimator, EmpiricalCovariance):
     ridge: float | Literal["auto"]
     standardize: bool
-    refit: Literal["gauss"] | None
+    refit: RefitKind
     assume_centered: bool
     n_jobs: int | None
 
     store_precision = True
 
     def _read_rows(self, X: Data, sample_weight: Data, needs_n: bool) -> tuple[Sample, Covariance]:
-        require_choice("refit", self.refit, ("gauss", None))
+        require_choice("refit", self.refit, ("likelihood", "gauss", None))
         require_choice("assume_centered", self.assume_centered, (True, False))
         sample = Sample.read(self._checked(X, reset=True), NO_RESPONSE, sample_weight)
         if len(sample.Y) == 1:
@@ -67,27 +67,25 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
                 map_columns(Columns._make, covariance, r, False, self.n_jobs, job)
             )
         require_reach(columns.ends(), r, covariance.names)
-        estimate = symmetrized(columns.at(r))
-        estimate = refitted(estimate, covariance) if self.refit else estimate
-        estimate, self.shrinkage_ = repaired(estimate, covariance)
+        estimate, self.shrinkage_ = refit(symmetrized(columns.at(r)), covariance, self.refit)
         self.sparse_precision_ = scaled(estimate, 1 / covariance.scales)
         self.r_, self.location_, self._names = float(r), covariance.means, covariance.names
-        for stale in ("precision_", "covariance_"):
+        for stale in DENSE:
             self.__dict__.pop(stale, None)
 
-    @cached_property
-    def precision_(self) -> Floats:
-        """`sparse_precision_` as a dense array of shape (p, p), made on first use."""
-        check_is_fitted(self, "sparse_precision_")
-        return self.sparse_precision_.toarray()
-
-    @cached_property
-    def covariance_(self) -> Floats:
-        """The inverse of `precision_`, of shape (p, p), made on first use."""
+    def __getattr__(self, name: str) -> Floats:
+        """The dense matrices are made on first use. Displays would read them as properties."""
+        if name not in DENSE:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         check_is_fitted(self, "sparse_precision_")
         dense = self.sparse_precision_.toarray()
-        inverse = cho_solve(cho_factor(dense, overwrite_a=True), np.eye(len(dense)))
-        return (inverse + inverse.T) / 2
+        if name == "covariance_":
+            dense = cho_solve(cho_factor(dense, overwrite_a=True), np.eye(len(dense)))
+            dense = (dense + dense.T) / 2
+        return self.__dict__.setdefault(name, dense)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name not in DENSE}
 
     def mahalanobis(self, X: Data) -> Floats:
         """The squared Mahalanobis distances of the rows of X from `location_`, of shape (n,)."""
@@ -111,9 +109,7 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
     def score(self, X_test: Data, y: None = None, sample_weight: Data = None) -> float:
         """The mean Gaussian log-likelihood of the rows, as in `sklearn.covariance`."""
         sample, precision = self._new_rows(X_test, sample_weight), self.sparse_precision_
-        options = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
-        factors = splu(sp.csc_matrix(precision), "MMD_AT_PLUS_A", **options)
-        log_determinant = np.log(np.abs(factors.U.diagonal())).sum()
+        log_determinant = np.log(np.abs(factorized(precision).U.diagonal())).sum()
         distance = self._distances(sample).sum() / sample.total_weight()
         return float(log_determinant - distance - precision.shape[0] * log(2 * pi)) / 2
 
@@ -143,8 +139,11 @@ class CLIME(_PrecisionEstimator):
         "auto" is sqrt(log p / n).
     ridge, standardize, n_jobs
         As for `clime_path`.
-    refit : {"gauss", None}
-        "gauss" solves each column's equations exactly on its neighbours in the graph.
+    refit : {"likelihood", "gauss", None}
+        How the entries on CLIME's graph are estimated. "likelihood" is the Gaussian maximum
+        likelihood, except in a connected component where "gauss" already gives every variance to
+        within 20%. "gauss" solves each column's equations on its neighbours, and averages the pairs
+        of entries. None keeps CLIME's own, shrunken entries.
     assume_centered : bool
         Whether to take the means for 0.
     progress, weight_kind
@@ -154,10 +153,12 @@ class CLIME(_PrecisionEstimator):
     ----------
     sparse_precision_ : sparse array of shape (p, p)
     precision_, covariance_ : arrays of shape (p, p)
+        The same as a dense array, and its inverse. They are made on first use, and not pickled.
     location_ : array of shape (p,)
     r_ : float
     shrinkage_ : float
-        The factor on the partial correlations that made the matrix positive definite, or 1.
+        The least factor by which the partial correlations of any connected component were shrunk
+        to make it positive definite, or 1.
     n_features_in_, feature_names_in_
 
     References
@@ -171,7 +172,7 @@ class CLIME(_PrecisionEstimator):
         r: float | Literal["auto"] = "auto",
         ridge: float | Literal["auto"] = "auto",
         standardize: bool = True,
-        refit: Literal["gauss"] | None = "gauss",
+        refit: RefitKind = "likelihood",
         *,
         assume_centered: bool = False,
         n_jobs: int | None = None,
@@ -227,7 +228,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         cv: Any = 5,
         ridge: float | Literal["auto"] = "auto",
         standardize: bool = True,
-        refit: Literal["gauss"] | None = "gauss",
+        refit: RefitKind = "likelihood",
         *,
         criterion: Literal["loss", "stars"] = "loss",
         n_subsamples: int = 20,

@@ -11,7 +11,7 @@ from .covariance import Covariance
 from .matrix import cleaned
 
 BLOCK_ENTRIES = 2**21
-LEAST_RIDGE = 1e-10  # of a variance: it keeps a refit on dependent neighbours finite
+JITTER = 1e-10  # of a variance: it keeps a refit on dependent neighbours finite
 
 
 def refitted(estimate: sp.csr_array, covariance: Covariance) -> sp.csr_array:
@@ -25,7 +25,7 @@ def refitted_columns(estimate: sp.csr_array, covariance: Covariance) -> sp.csr_a
     graph = cleaned(abs(estimate) + sp.eye_array(estimate.shape[0]))
     for owners, places in neighbourhoods(graph, covariance.factored * covariance.source.shape[1]):
         blocks = covariance.blocks(sets := graph.indices[places])
-        np.einsum("ijj->ij", blocks)[:] *= 1 + LEAST_RIDGE
+        np.einsum("ijj->ij", blocks)[:] *= 1 + JITTER
         targets = (sets == owners[:, None])[..., None] * 1.0
         graph.data[places] = np.linalg.solve(blocks, targets)[..., 0]
     return graph

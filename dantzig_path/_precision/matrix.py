@@ -58,13 +58,14 @@ def row_numbers(matrix: sp.csr_array) -> Ints:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def components(matrix: sp.csr_array, marked: NDArray[np.bool_]) -> list[Ints]:
-    """The variables of each connected component that has a marked one, the smallest first."""
-    if not marked.any():
+def components(matrix: sp.csr_array, marked: NDArray[np.bool_], least: int = 1) -> list[Ints]:
+    """The variables of each component that has `least` marked ones, the smallest first."""
+    if marked.sum() < least:
         return []
     labels = connected_components(matrix, directed=False)[1]
     members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
-    return sorted((members[label] for label in np.unique(labels[marked])), key=len)
+    wanted = np.flatnonzero(np.bincount(labels, marked) >= least)
+    return sorted((members[label] for label in wanted), key=len)
 
 
 def block(matrix: sp.csr_array, members: Ints) -> sp.csr_array:

@@ -24,7 +24,7 @@ FEWEST_SHARED = 200  # columns: with fewer, no kernel call is large enough to sh
 
 
 class AccuracyWarning(RuntimeWarning):
-    """The path ends early, because float64 data cannot determine the rest of it."""
+    """A path or a refit ends early, because float64 data cannot determine the rest of it."""
 
 
 def warn_of_early_end(r: float, stacklevel: int) -> None:

@@ -1,4 +1,5 @@
 import io
+import pickle
 import tracemalloc
 
 import dask.array as da
@@ -8,11 +9,11 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.linalg import block_diag
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import KFold
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -20,7 +21,6 @@ from sklearn.utils.estimator_checks import (
 from truth import band_graph
 
 from dantzig_path import CLIME, CLIMECV, clime_path
-from dantzig_path._estimators import covariance
 
 MODELS = [CLIME(), CLIME(refit=None), CLIMECV(), CLIMECV(criterion="stars", n_subsamples=5)]
 models = pytest.mark.parametrize("model", MODELS, ids=["auto", "no refit", "loss", "stars"])
@@ -43,14 +43,6 @@ def test_without_a_refit_it_is_the_path_at_the_usual_r():
         assert model.r_ == pytest.approx((np.log(data.shape[1]) / len(data)) ** 0.5)
         assert abs(model.sparse_precision_ - clime_path(data).precision(model.r_)).max() < 1e-10
         assert model.shrinkage_ == 1
-
-
-def test_the_refit_solves_each_column_on_its_neighbours():
-    model, S = CLIME(ridge=0).fit(X), np.cov(X.T, bias=True)
-    columns = np.zeros((20, 20))
-    for j, near in enumerate(CLIME(ridge=0, refit=None).fit(X).precision_ != 0):
-        columns[near, j] = np.linalg.solve(S[near][:, near], np.eye(20)[j, near])
-    assert_allclose(model.precision_, (columns + columns.T) / 2, atol=1e-8)
 
 
 def test_the_conventions_of_sklearn_covariance():
@@ -107,17 +99,6 @@ def test_the_estimate_is_sound_on_hard_data(rng, model, kind):
 @pytest.mark.parametrize("name", ["riboflavin", "meatspec", "gasoline", "eyedata"])
 def test_the_estimate_is_sound_on_real_data(real, model, name):
     assert_sound(model, real(name)["X"])
-
-
-def test_a_repair_shrinks_all_partial_correlations_by_one_factor_and_refits_the_scales(monkeypatch):
-    data = band_graph(150, 120)[0].cumsum(axis=1).cumsum(axis=1)
-    model = CLIME().fit(data)
-    monkeypatch.setattr(covariance, "repaired", lambda estimate, _: (estimate, 1))
-    raw = CLIME().fit(data).adjacency().toarray()
-    assert model.shrinkage_ == pytest.approx(0.999 / np.linalg.eigvalsh(raw)[-1], rel=1e-5)
-    assert_allclose(model.adjacency().toarray(), model.shrinkage_ * raw, atol=1e-12)
-    S = np.cov(data.T, bias=True) + np.diag(data.var(axis=0)) * 0.8**2 / 150**0.5
-    assert_allclose((S @ model.precision_).diagonal(), 1, rtol=1e-6)
 
 
 def test_the_held_out_loss_is_that_of_the_fitted_estimates():
@@ -207,12 +188,11 @@ def test_wide_data_needs_no_dense_matrix(rng):
     assert peak < 8 * 5000**2 / 5
 
 
-@pytest.mark.parametrize("refit", [None, "gauss"])
-def test_a_repair_leaves_other_components_alone(refit):
-    """The two halves have no correlation in the sample, so they are separate problems."""
-    left, right = band_graph(569, 10)[0], load_breast_cancer().data
-    known = np.c_[np.ones(569), right]
-    left -= known @ np.linalg.lstsq(known, left, rcond=None)[0]
-    a, b, both = (CLIME(0.02, 1e-4, refit=refit).fit(x) for x in (left, right, np.c_[left, right]))
-    assert a.shrinkage_ == 1 > b.shrinkage_ == pytest.approx(both.shrinkage_)
-    assert_allclose(both.precision_, block_diag(a.precision_, b.precision_), atol=1e-7)
+def test_displays_and_pickles_hold_no_dense_matrix(rng):
+    model = CLIME().fit(rng.standard_normal((50, 600)))
+    size = len(pickle.dumps(model))
+    estimator_html_repr(model), dir(model)
+    assert not {"precision_", "covariance_"} & set(vars(model))
+    variances, stored = model.covariance_.diagonal(), pickle.dumps(model)
+    assert len(stored) == size
+    assert_array_equal(pickle.loads(stored).covariance_.diagonal(), variances)

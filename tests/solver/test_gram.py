@@ -203,6 +203,7 @@ def test_a_right_hand_side_in_the_range_of_a_factor_needs_no_offset():
 def test_an_exact_product_of_low_rank_is_always_factored_and_a_changed_one_never(shape):
     for seed in range(12):
         X = np.random.default_rng(seed).standard_normal(shape)
-        assert len(Gram(G := X.T @ X, "raw").factor()) == len(X)
+        G = X.T @ X
+        assert len(Gram(G, "raw").factor()) == len(X)
         G[1, 2] = G[2, 1] = G[1, 2] + 1e-8 * len(X)
         assert Gram(G, "raw").factor() is None
