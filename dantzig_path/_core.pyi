@@ -115,7 +115,7 @@ class Homotopy:
         lasso: bool,
         extended: bool,
         exact_ties: bool,
-        y_size: float,
+        y_norm: float,
         rounding: Callable[[float, int], float] | None,
     ) -> None: ...
     def start(

@@ -10,7 +10,7 @@ cdef class Homotopy:
     `extended` solves in double-double arithmetic. With `exact_ties` too, it tells columns apart
     down to rounding; without, it gives up on what the rounding of large coefficients would hide.
 
-    `y_size` is the norm of y before centring. For a G that may have been rounded,
+    `y_norm` is what the coefficients are too large beside. For a G that may have been rounded,
     `rounding(suspected, rank)` says how coarse that is in a unit G.
     """
 
@@ -25,7 +25,7 @@ cdef class Homotopy:
     cdef Record record
     cdef bint lasso
     cdef Status state
-    cdef double end, y_size
+    cdef double end, y_norm
     cdef double cancellation  # the worst so far in an RSS found from a Gram matrix
     cdef double* last_point
     cdef Py_ssize_t max_features, max_knots
@@ -34,8 +34,8 @@ cdef class Homotopy:
     cdef readonly Py_ssize_t sound_knots  # the leading ones, before any ill-conditioned basis
 
     def __init__(self, Design design, Response response, w, v, coef_units, dual_units, callback, *,
-                 bint lasso, bint extended, bint exact_ties, double y_size, rounding):
-        self.design, self.response, self.lasso, self.y_size = design, response, lasso, y_size
+                 bint lasso, bint extended, bint exact_ties, double y_norm, rounding):
+        self.design, self.response, self.lasso, self.y_norm = design, response, lasso, y_norm
         self.basis = Basis(design, w, v, WorkMeter(callback), extended)
         self.support, self.tight = self.basis.support, self.basis.tight
         if isinstance(design, DenseDesign):
@@ -190,9 +190,7 @@ cdef class Homotopy:
 
         if self.support.count > self.max_features and self.moving() > self.max_features:
             return MAX_FEATURES
-        if CERTIFIED_ROUNDING * (self.y_size + self.primal.size - self.primal.base) > (
-            self.greatest_allowance()
-        ):
+        if self.oversized():
             return OVERSIZED
         # A step too short to change r in float64 can still move the coefficients a long way.
         self.primal.level = self.end if event.kind == NOTHING else max(
@@ -215,8 +213,9 @@ cdef class Homotopy:
                 and self.primal.size <= SOUND_CONDITION * bound
                 and self.primal.bound_shift == 0 and self.cancellation <= SOUND_CONDITION)
 
-    cdef inline double greatest_allowance(self) noexcept nogil:
-        return GREATEST_ALLOWANCE * self.primal.least_bound * self.primal.first_level
+    cdef inline bint oversized(self) noexcept nogil:
+        cdef double theta = l1_norm(self.support.value.hi, self.support.count)
+        return CERTIFIED_ROUNDING * theta > GREATEST_GROWTH * self.y_norm
 
     cdef inline bint at_end(self) noexcept nogil:
         """Whether the r that is left is mere rounding, so that this knot serves as the end."""
@@ -261,7 +260,8 @@ cdef class Homotopy:
         cdef double rounding = 0 if self.null_test is None else self.null_test.shown
         self.basis.retract()
         if self.primal.level * self.primal_control.greatest_bound < min(
-            rounding * self.primal.size, self.greatest_allowance()
+            rounding * self.primal.size,
+            GREATEST_GROWTH * min(self.primal.least_bound * self.primal.first_level, self.y_norm)
         ):  # c is in the range of G, to within its rounding
             self.record.knots[self.record.count - 1].r = self.end
             return R_MIN if self.end else COMPLETE
@@ -365,6 +365,8 @@ cdef class Homotopy:
             self.primal_control.audit()
         if self.failure():
             return self.failure()
+        if self.oversized():
+            return OVERSIZED
         tolerance = FAIL_ROUNDING * self.primal.size + NEGLIGIBLE_REST * self.primal.base
         for j in range(self.design.columns):
             if self.tight.bound[j] == 0:

@@ -59,7 +59,7 @@ cdef Homotopy block_homotopy(const double[:, ::1] source, bint factored, const d
     cdef GramDesign design = GramDesign(rows[:size])
     c, bounds = rows[size, :size], <object>rows[size + 1, :size]
     return Homotopy(design, Response(design, c, NAN, c), bounds, bounds, bounds, bounds, callback,
-                    lasso=False, extended=False, exact_ties=False, y_size=1 / norms[target],
+                    lasso=False, extended=False, exact_ties=False, y_norm=1 / norms[target],
                     rounding=None)
 
 

@@ -52,9 +52,9 @@ cdef double HARMLESS = 0.01, ACCEPTABLE = 0.05, TOLERABLE = 0.25, URGENT = 0.5
 
 # Of the size, and of a bound: the certificate allows 100 eps and 1e-9, and each side takes a part.
 cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10
-# The certificate's allowance is this times the size, and at most 1e-3 of the least bound at r_max.
-# The path keeps a tenth below that.
-cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_ALLOWANCE = 9e-4
+# The certificate allows for rounding of this times the size. What the coefficients add to that may
+# reach 1e-3 of |y|, and the path keeps a tenth below it.
+cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_GROWTH = 9e-4
 # Entries of the basis inverse. Past the first, a Gram matrix formed from data costs digits that
 # the data still hold. Past the second, so does float64 in a least-squares fit.
 cdef double GRAM_CONDITION = 1e6

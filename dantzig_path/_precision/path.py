@@ -137,7 +137,7 @@ def _products(
         correlations = c_weight * c - covariance.products(columns, weights)
         return Residuals(correlations[:, watched], unknown, unknown[1:])
 
-    return Products(of_residuals, norms, np.zeros(p + 1), c.max(), 1.0, p, rounding())
+    return Products(of_residuals, norms, np.zeros(p + 1), c.max(), c.max(), 1.0, p, rounding())
 
 
 class _Source:

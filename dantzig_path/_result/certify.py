@@ -13,7 +13,7 @@ from .record import Record, Status
 
 TOLERANCE = 1e-9
 UNREPORTED = 1e-11  # of r_max: a smaller violation may read 0
-GREATEST_ALLOWANCE = 1e-3
+GREATEST_GROWTH = 1e-3
 AMPLIFICATION = 30  # of the rounding in a given G, by solving with a part of it
 TINY = float(np.finfo(np.float64).tiny)
 BATCH_ENTRIES, LARGEST_BATCH = 2**23, 512  # the second in knots
@@ -37,6 +37,8 @@ class Certificate(NamedTuple):
         For an "infeasible" path, how far the proof that no lower r is feasible falls short.
     allowance : float
         The largest violation of a constraint that was put down to rounding, relative to r_max.
+    growth : float
+        The part of that violation which the coefficients account for, relative to the norm of y.
     """
 
     primal: float
@@ -45,12 +47,12 @@ class Certificate(NamedTuple):
     rss: float
     end: float
     allowance: float
+    growth: float
 
     @property
     def ok(self) -> bool:
-        """Whether every error is at most 1e-9, and the allowance at most 1e-3."""
-        errors = self[:-1]
-        return all(error <= TOLERANCE for error in errors) and self.allowance <= GREATEST_ALLOWANCE
+        """Whether every error is at most 1e-9, and the growth at most 1e-3."""
+        return all(error <= TOLERANCE for error in self[:-2]) and self.growth <= GREATEST_GROWTH
 
     def __str__(self) -> str:
         return (
@@ -58,6 +60,7 @@ class Certificate(NamedTuple):
             f"dual violation {self.dual:.1e}, gap {self.gap:.1e}, error in RSS {self.rss:.1e}, "
             + f"error in the end {self.end:.1e}, " * (self.end > 0)
             + f"allowance for rounding {self.allowance:.1e}"
+            + ", of coefficients too large to check" * (self.growth > GREATEST_GROWTH)
         )
 
 
@@ -137,19 +140,20 @@ class _Batch:
         allowance = excused.max() / (
             self.scales.min() if len(record.r) > 1 else max(data.y_size, TINY)
         )
+        growth = (excused.max() - ROUNDING * data.y_size) / max(data.y_norm, TINY)
 
         if record.method == "dantzig":
             dual, gap = self._dantzig_errors()
         else:
             dual, gap = self._lasso_errors(correlations[:, np.searchsorted(watched, self.used)])
         end, last = 0.0, self.rows[-1] == len(record.r) - 1
-        lower_exists = record.r[-1] > (TOLERANCE + allowance) * record.r[0]
+        lower_exists = record.r[-1] > (TOLERANCE + min(allowance, GREATEST_GROWTH)) * record.r[0]
         if record.status == Status.INFEASIBLE and last and lower_exists:
             tight = (violations[-1] >= -(excused[-1] + TOLERANCE * scales)) & np.isfinite(scales)
             end = _end_error(data, self.bounds.v, watched[tight], np.sign(correlations[-1, tight]))
         rss_error = 0 if record.from_gram else self._rss_error(rss, changes)
         primal = np.max([primal, self._intercept_error()])
-        return Certificate(primal, dual, gap, rss_error, end, allowance)
+        return Certificate(primal, dual, gap, rss_error, end, allowance, growth)
 
     def _watched(
         self, columns: Ints, weights: Floats, y_weight: float, levels: Floats, bounds: Floats

@@ -32,6 +32,7 @@ class Products(NamedTuple):
     norms: Floats
     means: Floats  # of the columns, then of y
     y_size: float  # the norm before centring, which is what rounding is relative to
+    y_norm: float  # after centring
     weight: float
     width: int  # of the largest temporary, per knot
     rounding: Rounding | None = None  # of a given G
@@ -54,7 +55,7 @@ def _dense_products(sample: Sample, centre: bool) -> Products:
     shifts = shift, sample.moments(centre, shift).means
     means = shifts[0] + shifts[1]
     norms = np.sqrt(sample.reduce(partial(_block_squares, shifts=shifts), np.add))
-    y_size = float(np.hypot(norms[-1], weight**0.5 * means[-1]))
+    y_sizes = float(np.hypot(norms[-1], weight**0.5 * means[-1])), float(norms[-1])
     norms = live_norms(norms[:-1], means[:-1], weight)
     divisors, (n, p) = norms + (norms == 0), sample.shape
 
@@ -77,9 +78,9 @@ def _dense_products(sample: Sample, centre: bool) -> Products:
         return rows / np.append(divisors[columns], 1)
 
     if sample.layout == "dask" or p < max(2 * n, FEWEST_SCREENED):
-        return Products(of_residuals, norms, means, y_size, weight, p)
+        return Products(of_residuals, norms, means, *y_sizes, weight, p)
     screen = _Screen(standardized, n, p)
-    return Products(of_residuals, norms, means, y_size, weight, 4 * n, None, screen.near_bounds)
+    return Products(of_residuals, norms, means, *y_sizes, weight, 4 * n, None, screen.near_bounds)
 
 
 class _Screen:
@@ -146,9 +147,9 @@ def _sparse_products(sample: Sample, centre: bool) -> Products:
         residuals -= np.outer(Z.unit, centre * (Z.unit @ residuals))
         return _measured((Z.S.T @ residuals).T[:, watched], residuals.T)
 
-    y_size = float(np.linalg.norm(sample.Y[:, 0] * root_weights))
+    y_sizes = float(np.linalg.norm(sample.Y[:, 0] * root_weights)), float(np.linalg.norm(y))
     norms = live_norms(Z.norms, Z.means, weight)
-    return Products(of_residuals, norms, np.r_[Z.means, y_mean], y_size, weight, max(Z.S.shape))
+    return Products(of_residuals, norms, np.r_[Z.means, y_mean], *y_sizes, weight, max(Z.S.shape))
 
 
 def gram_products(G: Data, c: Data, variant: Variant) -> Products:
@@ -164,4 +165,4 @@ def gram_products(G: Data, c: Data, variant: Variant) -> Products:
             (y_weight * sides - weights @ gram.unit[columns, :p])[:, watched], unknown, unknown[1:]
         )
 
-    return Products(of_residuals, gram.norms, np.zeros(p + 1), size, 1.0, p, gram.rounding)
+    return Products(of_residuals, gram.norms, np.zeros(p + 1), size, size, 1.0, p, gram.rounding)

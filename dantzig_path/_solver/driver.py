@@ -155,7 +155,7 @@ class Tracer:
             lasso=self.options.lasso,
             extended=self._attempt.extended,
             exact_ties=self._attempt.exact_ties,
-            y_size=problem.y_size,
+            y_norm=problem.y_norm,
             rounding=problem.rounding,
         )
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import hypot
 
+import numpy as np
+
 from .. import _core
 from .._data.rounding import Rounding
 from .._typing import Floats, Names
@@ -34,3 +36,10 @@ class Problem:
         if self.from_gram:
             return self.response.size
         return hypot(self.total_squares**0.5, self.weight**0.5 * self.y_mean)
+
+    @property
+    def y_norm(self) -> float:
+        """That of the centred y, or the least that a given c allows."""
+        if self.from_gram:
+            return float(np.abs(self.response.marginal).max())
+        return self.total_squares**0.5

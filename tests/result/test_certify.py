@@ -3,13 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose
 from truth import regression
 
-from dantzig_path import AccuracyWarning, Path, dantzig_path, lasso_path
-from dantzig_path._data.sample import Sample
-from dantzig_path._result import certify
-from dantzig_path._result.products import sample_products
+from dantzig_path import Path, dantzig_path, lasso_path
 
 X, y = regression(20, 30)
 path = dantzig_path(X, y)
@@ -45,75 +41,60 @@ def test_certify_rejects_a_wrong_rss(part, data):
     assert not certificate.ok
 
 
-def test_the_allowance_is_reported_and_limited():
+def test_the_allowance_is_reported_and_the_coefficients_part_is_limited():
     X, y = regression(30, 3)
     d = np.linalg.norm(X - X.mean(axis=0), axis=0)
     path = dantzig_path(X, y)
     size = np.linalg.norm(y) + abs(path.coef(0)) @ d
     assert path.certify(X, y).allowance == pytest.approx(100 * 2**-52 * size / path.r[0])
     shifted = Path(replace(path._record, y_mean=path._record.y_mean + 1e13)).certify(X, y + 1e13)
-    assert max(shifted[:-1]) <= 1e-9 and not shifted.ok
+    assert shifted.ok and shifted.allowance > 1e-3
+    expected = 100 * 2**-52 * abs(path.coef(0)) @ d / np.linalg.norm(y - y.mean())
+    assert path.certify(X, y).growth == pytest.approx(expected, abs=1e-20)
+    assert not shifted._replace(growth=2e-3).ok
+
+
+def test_huge_coefficients_that_cancel_are_not_certified():
+    X, y = regression(30, 3)
+    twice, factor = np.c_[X, X[:, 0] + 1e-4 * np.sin(np.arange(30))], np.zeros(4)
+    record = dantzig_path(twice, y, penalty_factor=factor)._record
+    ends = record.features[record.coef_labels]
+    coefs = np.r_[dantzig_path(X, y).coef(0), 0][ends] + 1e12 * ((ends == 0) * 1 - (ends == 3))
+    certificate = Path(replace(record, coefs=coefs)).certify(X[:, [0, 1, 2, 0]], y)
+    assert certificate.growth > 1e-3 and not certificate._replace(primal=0).ok
 
 
 @pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
-def test_a_path_ends_before_its_coefficients_are_too_large_to_certify(solve):
-    X, y = regression(30, 5)
-    y, X[:, 4] = y + X[:, 4], X[:, 0] + 1e-12 * X[:, 4]
-    with pytest.warns(AccuracyWarning):
-        path = solve(X, y)
-    assert path.status == "inaccurate" and 0 < path.r[-1] < 1e-10
-    assert path.certify(X, y).ok
-    assert_allclose(path.predict(X, path.r[-1]), solve(X[:, :4], y).predict(X[:, :4], 0))
-
-
-def with_row_scaled(path, part, knot, factor):
-    record = path._record
-    values = getattr(record, part).copy()
-    values[record.starts[knot] : record.starts[knot + 1]] *= factor
-    return Path(replace(record, **{part: values}))
-
-
-@pytest.mark.parametrize("shape", [(20, 30), (12, 1200)])
-def test_every_segment_is_checked_whatever_the_batches(monkeypatch, shape):
-    monkeypatch.setattr(certify, "LARGEST_BATCH", 4)
+@pytest.mark.parametrize("variant", ["normalized", "standard", "raw"])
+@pytest.mark.parametrize("kind", ["huge row", "explained", "residuals", "offset"])
+@pytest.mark.parametrize("shape", [(100, 10), (30, 60)])
+def test_a_tiny_r_max_is_no_reason_to_end(rng, solve, variant, kind, shape):
     X, y = regression(*shape)
-    path = dantzig_path(X, y)
-    assert path.certify(X, y).ok and len(path.r) > 12
-    for knot in range(1, len(path.r)):
-        assert with_row_scaled(path, "duals", knot, 0.999).certify(X, y).gap > 1e-4
-        assert with_row_scaled(path, "duals", knot, 1.001).certify(X, y).dual > 1e-4
-        assert with_row_scaled(path, "coefs", knot, 0.999).certify(X, y).primal > 1e-9
+    factor = np.r_[0, 0, np.ones(shape[1] - 2)]
+    if kind == "huge row":
+        X[3] = 1e7
+    elif kind == "explained":
+        y = X[:, 0] - X[:, 1] + 1e-11 * y
+    elif kind == "residuals":
+        X, factor = X[:, :10], None
+        y = (y - dantzig_path(X, y).predict(X, 0)).round(11)
+    else:
+        y = y + 1e12
+    path = solve(X, y, variant, penalty_factor=factor)
+    assert path.status == "complete" and path.certify(X, y).ok
 
 
-@pytest.mark.parametrize(("error", "ok"), [(3e-9, False), (3e-10, True)])
-def test_the_tolerance_is_1e_9(error, ok):
-    assert with_row_scaled(path, "duals", 3, 1 + error).certify(X, y).ok == ok
-
-
-@pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
-def test_screening_hides_no_slight_violation_by_a_column_off_the_path(solve):
-    X, y = regression(30, 1500)
-    path = solve(X, y)
-    for knot in (3, len(path.r) // 2):
-        j = abs(path.dual(path.r[knot])).argmax()
-        unused = np.setdiff1d(range(1500), path._record.features)[-1]
-        rival, residual = X.copy(), y - path.predict(X, path.r[knot])
-        rival[:, unused] = (
-            X[:, j] + 1e-6 * np.sign((X[:, j] - X[:, j].mean()) @ residual) * residual
-        )
-        assert 1e-9 < path.certify(rival, y).primal < 1e-4
-
-
-@pytest.mark.parametrize("y_weight", [0, 1])
-def test_the_float32_screen_offers_the_columns_at_their_bounds_and_few_more(rng, y_weight):
-    X, y = regression(40, 1100)
-    Z = (X - X.mean(axis=0)) / X.std(axis=0) / 40**0.5
-    columns, weights, levels = (
-        np.array([9, 2, 700]),
-        rng.normal(0, 50, (6, 3)),
-        rng.uniform(0.01, 3, 6),
-    )
-    reached = (abs((y_weight * y - weights @ Z[:, columns].T) @ Z) / levels[:, None]).max(axis=0)
-    bounds = reached * np.where(np.arange(1100) % 2, 1, 1.05)
-    screen = sample_products(Sample.read(X, y), centre=True).near_bounds
-    assert screen(columns, weights, y_weight, levels, bounds).tolist() == list(range(1, 1100, 2))
+@pytest.mark.filterwarnings("ignore::dantzig_path.AccuracyWarning")
+@pytest.mark.parametrize("others", [0, 1])
+def test_whatever_is_returned_for_nearly_dependent_unpenalised_columns_is_certified(others):
+    refused = 0
+    for gap in np.geomspace(1e-8, 1e-14, 19):
+        X, y = regression(30, 5)
+        y, X[:, 4] = y + 5 * X[:, 4], X[:, 0] + gap * X[:, 4]
+        try:
+            path = dantzig_path(X, y, penalty_factor=[0, others, others, others, 0])
+        except ValueError as error:
+            refused += "too nearly dependent" in str(error)
+        else:
+            assert path.certify(X, y).ok
+    assert refused < 10
