@@ -57,6 +57,8 @@ class DenseMatrix:
     norms: Floats
     signatures: Floats
     marginals: Floats
+    parent: DenseMatrix | None
+    plain_counts: bool
     def __init__(
         self,
         X: NDArray[Any],
@@ -64,7 +66,6 @@ class DenseMatrix:
         centre: bool,
         responses: Floats,
         callback: Callable[[], None],
-        parent: DenseMatrix | None = None,
         rows: NDArray[np.intc] | None = None,
     ) -> None: ...
     def twins(self, first: NDArray[np.intc], second: NDArray[np.intc]) -> NDArray[np.bool_]: ...

@@ -11,15 +11,15 @@ cdef double GREATEST_CANCELLATION = 16  # in a variance from shifted sums; more 
 cdef class DenseMatrix:
     """The columns of X, centred, weighted and scaled on demand. X is never copied whole.
 
-    A fold is a matrix over some `rows`, in increasing order. It shares the coarse copy of its
-    `parent`, the matrix of all rows, if it has one. One pass finds `means`, `norms`, `signatures`,
-    and as `marginals` the correlations with each row of `responses`, which must be centred and
-    weighted.
+    A fold is a matrix over some `rows`, in increasing order. One pass finds `means`, `norms`,
+    `signatures`, and as `marginals` the correlations with each row of `responses`, which must be
+    centred and weighted. `plain_counts` says that X holds signed integers from 0 to 127 only.
     """
 
     cdef Memory memory
     cdef Table table
-    cdef DenseMatrix parent
+    cdef public DenseMatrix parent  # if set, the matrix of all rows, whose coarse copy this shares
+    cdef readonly bint plain_counts
     cdef readonly object means, norms, signatures, marginals
     cdef double[::1] mean, scale
     cdef double* root_weights
@@ -30,10 +30,10 @@ cdef class DenseMatrix:
     cdef CoarseCopy coarse
 
     def __init__(self, X, const double[::1] root_weights, bint centre,
-                 const double[:, ::1] responses, callback, DenseMatrix parent=None, rows=None):
+                 const double[:, ::1] responses, callback, rows=None):
         cdef Py_ssize_t i, n = root_weights.shape[0]
         cdef int j
-        self.memory, self.table, self.parent = Memory(), Table(X, rows), parent
+        self.memory, self.table = Memory(), Table(X, rows)
         if not n == self.table.rows == responses.shape[1]:
             raise ValueError("X, the weights and the responses do not match")
         self.lock, self.length = allocate_lock(), coarsely_padded(n)
@@ -44,6 +44,7 @@ cdef class DenseMatrix:
         for i in range(n):
             self.shares[i] = centre * root_weights[i] ** 2 / total
         self.measure(centre, total, responses, WorkMeter(callback))
+        self.plain_counts = self.table.watched
         if self.table.height * self.table.columns <= SMALL:
             self.standardized = self.memory.doubles(
                 self.table.columns * self.length + self.table.height)

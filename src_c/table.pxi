@@ -20,6 +20,7 @@ cdef class Table:
     cdef Py_ssize_t rows
     cdef int columns
     cdef bint by_rows  # the entries of a row are neighbours
+    cdef bint watched  # the entries are signed integers, and none has looked negative so far
 
     def __init__(self, array, const int[::1] chosen=None):
         self.array, self.element = array, ELEMENT_TYPES.index(array.dtype)
@@ -27,7 +28,7 @@ cdef class Table:
         self.height, self.columns = array.shape
         self.row_step, self.column_step = array.strides
         self.by_rows = abs(self.column_step) < abs(self.row_step)
-        self.chosen = chosen
+        self.chosen, self.watched = chosen, array.dtype.kind == "i"
         self.rows = self.height if chosen is None else chosen.shape[0]
 
     cdef inline Py_ssize_t row(self, Py_ssize_t i) noexcept nogil:
@@ -51,6 +52,20 @@ cdef class Table:
             for i in range(self.rows):
                 out[i] = out[self.chosen[i]] - shift
         clear(plain(out + self.rows), padded(self.height) - self.rows)
+
+    cdef inline void watch(self, const char* first, Py_ssize_t step,
+                           Py_ssize_t count) noexcept nogil:
+        """Look at entries that were just read. Those from 0 to 127 have no byte with its top bit
+        set, and in the codes for missing genotypes every byte has."""
+        cdef uint8_t bits = 0
+        cdef Py_ssize_t i
+        if 0 < step <= 8:
+            for i in range((count - 1) * step + 1):
+                bits |= <uint8_t>first[i]
+        else:
+            for i in range(count):
+                bits |= <uint8_t>first[i * step]
+        self.watched = bits < 128
 
     cdef int project(self, const double* shifts, const double* vectors, int count, double* out,
                      double* squares, WorkMeter meter) except -1:
@@ -89,6 +104,9 @@ cdef class Table:
                     ahead += TILE_ROWS * self.row_step - width * self.column_step
                 for i in range(height):
                     self.read_row(top + i, left, part, shifts, ahead, tile + i * step)
+                    if self.watched:
+                        self.watch(self.data + self.row(top + i) * self.row_step
+                                   + left * self.column_step, self.column_step, part)
                 kernels.combine_many(rows, height,
                                      Weights(vectors + top, count, padded(self.rows), 1),
                                      padded(part), out + left, padded(self.columns))
@@ -107,6 +125,8 @@ cdef class Table:
         cdef int i, j
         for j in range(first, first + width):
             self.read_column(j, shifts[j], x)
+            if self.watched:
+                self.watch(self.data + j * self.column_step, self.row_step, self.height)
             kernels.dots(rows_of(plain(vectors), length), count, plain(x), length, plain(products))
             for i in range(count):
                 out[i * padded(self.columns) + j] += products[i]

@@ -16,7 +16,7 @@ class CrossProducts(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample, shift: Floats) -> "CrossProducts":
-        return cls(shift, sample.reduce(partial(_block_gram, shift=shift), np.add))
+        return cls(shift, sample.reduce_checking(partial(_block_gram, shift=shift), np.add))
 
     def row_factor(self, columns: Ints, shift: Floats) -> Floats:
         """Like `row_factor` for these columns of [X, Y], at the cost of half the digits."""

@@ -76,7 +76,8 @@ def frame_values(frame: Data, what: str) -> Data:
     if is_pandas(frame):  # its blocks convert at once, where narwhals would visit each column
         dtypes = set(frame.dtypes)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return frame.to_numpy(None if len(dtypes) == 1 else np.float64)
+            whole = len(dtypes) == 1 or all(dtype.kind in "iu" for dtype in dtypes)
+            return frame.to_numpy(np.result_type(*dtypes) if whole else np.float64)
         if all(dtype.kind in "biuf" for dtype in dtypes):
             if all(getattr(dtype, "fill_value", 1) == 0 for dtype in dtypes):
                 return frame.sparse.to_coo()

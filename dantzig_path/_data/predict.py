@@ -8,6 +8,7 @@ import numpy as np
 from .._typing import Data, Floats, Ints, Names
 from .cluster import dense_chunk
 from .errors import require_finite
+from .genotypes import contents, require_called
 from .labels import select_columns
 from .read import is_dask, is_sparse, read_matrix
 from .sample import BLOCK_ENTRIES
@@ -46,10 +47,12 @@ def _predict_chunk(model: Linear, names: Names, X: Data, block_info: Any = None)
 
 def _predict_dense(model: Linear, names: Names, X: Data, first_row: int = 0) -> Floats:
     out = np.empty((len(X), *model.coefs.shape[1:]))
-    height = max(BLOCK_ENTRIES // X.shape[1], 32)
+    height, found = max(BLOCK_ENTRIES // X.shape[1], 32), 0
     for start in range(0, len(X), height):
         rows = slice(start, start + height)
         require_finite(X[rows], "X", names, first_row + start)
+        found |= contents(X[rows])
         np.matmul(X[rows].take(model.columns, axis=1) - model.means, model.coefs, out=out[rows])
         out[rows] += model.offset
+    require_called(found)
     return out

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import or_
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._runtime.progress import poll
 from .._typing import Data, Floats, Ints, Names
 from .cluster import fetch, reduce_rows
 from .errors import require_finite, require_weights
+from .genotypes import OTHER, contents, missing_code, require_called
 from .labels import require_same_rows
 from .read import is_dask, is_sparse, read_matrix, read_responses, read_vector
 from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
@@ -102,7 +104,22 @@ class Sample:
     def require_finite(self) -> None:
         """Raise for the first NaN, inf or negative weight."""
         if self.layout != "sparse":
-            self.reduce(_require_finite, max)
+            self.reduce_checking(_require_finite, max)
+
+    def require_called(self) -> None:
+        """Refuse coded missing genotypes. The first row of other data nearly always settles it."""
+        whole = Sample(self.X, np.empty((self.X.shape[0], 0)), None, layout=self.layout)
+        if self.layout == "dask" or contents(self.X[0]) != OTHER:
+            require_called(whole.reduce(_contents, or_))
+
+    def reduce_checking(
+        self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]
+    ) -> Any:
+        """Like `reduce`, and looks for coded missing genotypes in the same pass."""
+        result, found = self.reduce(partial(_with_contents, function), partial(_merge_both, merge))
+        if missing_code(found) is not None:
+            self.require_called()
+        return result
 
     def require_sizes(self, norms: Floats) -> None:
         """Given the norms of the columns and the responses, refuse NaN, inf and extreme sizes."""
@@ -196,6 +213,20 @@ def _reduce_chunk(
 ) -> Any:
     chunk = Sample(X, Y, weights, names, columns=columns, first_row=first_row)
     return chunk.reduce(function, merge)
+
+
+def _contents(block: Sample) -> int:
+    return contents(block.X)
+
+
+def _with_contents(function: Callable[[Sample], Any], block: Sample) -> tuple[Any, int]:
+    return function(block), contents(block.X)
+
+
+def _merge_both(
+    merge: Callable[[Any, Any], Any], first: tuple[Any, int], second: tuple[Any, int]
+) -> tuple[Any, int]:
+    return merge(first[0], second[0]), first[1] | second[1]
 
 
 def _require_finite(block: Sample) -> int:

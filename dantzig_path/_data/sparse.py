@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from .._typing import Floats, Names
 from .errors import refuse_value
+from .genotypes import CALLS, CODES, contents, require_called
 
 
 def checked_sparse(X: Any, what: str, names: Names) -> Any:
@@ -19,6 +20,8 @@ def checked_sparse(X: Any, what: str, names: Names) -> Any:
     except (ValueError, IndexError) as error:
         raise ValueError(f"{what} is a malformed sparse matrix: {error}") from None
     copy.sum_duplicates()
+    if what == "X" and X.dtype.kind == "i" and copy.data.min(initial=0) in CODES:
+        require_called(contents(copy.data.astype(X.dtype)) | CALLS)
     if X.dtype == bool:
         np.minimum(copy.data, 1, out=copy.data)
     if not np.isfinite(copy.data).all():

@@ -46,7 +46,7 @@ class Covariance:
             weight, means = sample.moments(centre)
             means = means + sample.moments(centre, means).means
             if factored := rows < p:
-                Z = sample.reduce(lambda block: block.centred(means)[:, 1:], _stack)
+                Z = sample.reduce_checking(lambda block: block.centred(means)[:, 1:], _stack)
                 source = np.zeros((p, rows + -rows % ROW_PADDING))
                 source[:, :rows], squares = Z.T, np.einsum("ij,ij->j", Z, Z)
             else:

@@ -19,6 +19,7 @@ from .._typing import Floats, Ints
 from .problem import Problem
 
 FEWEST_SHARED = 2**22  # entries: a smaller fold gains more from a coarse copy of its own rows
+BLIND = 1000  # times its usual rounding: a coarse column then rules nothing out
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
 MOST_SHARED_FOLDS = 10  # that are kept for the next response
 
@@ -141,11 +142,23 @@ class Dense(Prepared):
         elif X.dtype not in _core.ELEMENT_TYPES or not X.flags.aligned:
             X = X.astype(np.float64)
         self._X, self._Y = X, self._centre_responses(root_weights)
-        shared = None if parent is None or X.size < FEWEST_SHARED else parent._matrix
         rows = None if sample.rows is None else sample.rows.astype(np.intc)
-        self._matrix = _core.DenseMatrix(X, root_weights, centre, self._Y, poll, shared, rows)
+        self._matrix = _core.DenseMatrix(X, root_weights, centre, self._Y, poll, rows)
         self.means = self._matrix.means
         self.norms = live_norms(self._matrix.norms, self.means, self.weight)
+        if parent is None and sample.X.dtype.kind == "i" and not self._matrix.plain_counts:
+            sample.require_called()
+        if parent is not None and X.size >= FEWEST_SHARED and self._resolved_by(parent):
+            self._matrix.parent = parent._matrix
+
+    def _resolved_by(self, parent: "Dense") -> bool:
+        """Whether the coarse copy of all rows is nearly as sharp as one of the fold's own.
+
+        Without an outlying row, a column may be far shorter, and its rounding coarser by as much.
+        """
+        live = self.norms > 0
+        blur = parent.norms[live] / self.norms[live] * (self.weight / parent.weight) ** 0.5
+        return bool(blur.clip(max=BLIND).sum() <= 2 * len(blur))
 
     def problem(self) -> Problem:
         design, k = _core.DenseDesign(self._matrix), self._k
