@@ -15,7 +15,6 @@ from .._precision.covariance import Covariance
 from .._precision.gauss import refitted_columns
 from .._precision.matrix import symmetrized
 from .._result.record import Status
-from .._runtime.progress import Progress
 from .._typing import Floats, Ints
 from .folds import Split
 
@@ -41,7 +40,7 @@ def _on_grid(
 
 def estimates(covariance: Covariance, grid: Floats) -> list[sp.csr_array]:
     """The symmetrized estimates at those of the decreasing values of r that are feasible."""
-    parts = map_columns(partial(_on_grid, grid), covariance, grid[-1], True, 1, Progress(False, ""))
+    parts = map_columns(partial(_on_grid, grid), covariance, grid[-1], True, None, None)
     least = max((end for _, ends in parts for end, _ in ends.values()), default=0)
     return [symmetrized(sum(part[0][i] for part in parts)) for i in np.flatnonzero(grid >= least)]
 

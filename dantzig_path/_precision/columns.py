@@ -72,7 +72,7 @@ def map_columns(
     r_min: float,
     whole: bool,
     n_jobs: int | None,
-    job: Progress,
+    job: Progress | None,
 ) -> list[Result]:
     """Solve all columns down to r_min, in batches, and keep what the function makes of each.
 

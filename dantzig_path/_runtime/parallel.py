@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from numbers import Integral
-from threading import Thread
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from .._core import Team
@@ -15,6 +15,8 @@ from .._params import require_number
 from .progress import Progress, current_job, poll
 
 Result = TypeVar("Result")
+
+PATIENCE = 0.1  # seconds: on Windows, Ctrl-C does not interrupt a wait that has no timeout
 
 
 def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
@@ -47,19 +49,22 @@ def map_tasks(
             job.advance(job.done + 1)
         return results
 
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import Parallel, delayed
     from joblib.parallel import ThreadingBackend, get_active_backend
 
     before, advance = job.done, job.advance
     backend, configured = get_active_backend(prefer="threads")
-    workers = effective_n_jobs(n_jobs or configured or 1)
+    workers = backend.effective_n_jobs(n_jobs or configured or 1)
     if isinstance(backend, ThreadingBackend) and workers > 1:  # joblib would poll them every 10 ms
         pool = ThreadPoolExecutor(workers)
         try:
             futures = [pool.submit(_run, function, job, *arguments) for arguments in tasks]
-            for done, future in enumerate(as_completed(futures), before + 1):
-                future.result()
-                advance(done)
+            pending = set(futures)
+            while pending:
+                finished, pending = wait(pending, PATIENCE, FIRST_COMPLETED)
+                for future in finished:
+                    future.result()
+                advance(before + len(futures) - len(pending))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return [future.result() for future in futures]
@@ -128,7 +133,29 @@ class helpers_of(AbstractContextManager[None]):
 
 def one_blas_thread_each(n_jobs: int | None) -> AbstractContextManager[Any]:
     """BLAS's threads would take the cores of our workers, even while they wait for more work."""
-    return nullcontext() if count_threads(n_jobs) == 1 else _blas().limit(limits=1, user_api="blas")
+    return nullcontext() if count_threads(n_jobs) == 1 else _BLAS_LIMIT
+
+
+class _BlasLimit:
+    """The limit is global to the process. The first fit to start sets it, and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = _blas().limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+_BLAS_LIMIT = _BlasLimit()
 
 
 @cache

@@ -1,11 +1,15 @@
 """Imports, threads, signals, progress and memory."""
 
+import _thread
 import gc
+import multiprocessing
 import shutil
 import signal
 import sys
 import threading
 import tracemalloc
+import warnings
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -15,9 +19,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 from truth import ROOT, regression, run_python
 
-from dantzig_path import DantzigSelectorCV, dantzig_path, dantzig_path_gram
+from dantzig_path import (
+    CLIME,
+    CLIMECV,
+    DantzigClassifier,
+    DantzigSelector,
+    DantzigSelectorCV,
+    DantzigSelectorIC,
+    clime_path,
+    dantzig_path,
+    dantzig_path_gram,
+    lasso_path,
+)
 from dantzig_path._runtime import progress as _progress
-from dantzig_path._runtime.parallel import count_threads
+from dantzig_path._runtime.parallel import count_threads, one_blas_thread_each
 from dantzig_path._solver import driver
 
 
@@ -104,31 +119,47 @@ def test_ctrl_c_stops_the_core(monkeypatch, interruptible):
     assert beats[0] > 0
 
 
-@pytest.mark.parametrize("entry", ["folds", "right-hand sides"])
-def test_ctrl_c_stops_threaded_work(monkeypatch, interruptible, entry):
-    X, y = regression(500, 1000, noise=30)
-    workers, cancelled, first = set(), threading.Event(), threading.Lock()
+THREADED = {
+    "folds": lambda X, Y: DantzigSelectorCV(n_jobs=2).fit(X, Y[:, 0]),
+    "right-hand sides": lambda X, Y: dantzig_path_gram(X.T @ X, X.T @ Y, n_jobs=2),
+    "responses": lambda X, Y: dantzig_path(X, Y, n_jobs=2),
+    "lasso": lambda X, Y: lasso_path(X, Y, n_jobs=2),
+    "one r": lambda X, Y: DantzigSelector(n_jobs=2).fit(X, Y),
+    "criterion": lambda X, Y: DantzigSelectorIC(n_jobs=2).fit(X, Y),
+    "folds of responses": lambda X, Y: DantzigSelectorCV(n_jobs=2).fit(X, Y),
+    "classes": lambda X, Y: DantzigClassifier(n_jobs=2).fit(X, Y.argmax(axis=1)),
+    "CLIME": lambda X, Y: CLIME(n_jobs=2).fit(X),
+    "CLIME's path": lambda X, Y: clime_path(X, n_jobs=2),
+    "CLIME's folds": lambda X, Y: CLIMECV(n_jobs=2).fit(X),
+    "StARS": lambda X, Y: CLIMECV(criterion="stars", n_jobs=2).fit(X),
+}
 
-    def interrupt(knots, r):
-        workers.add(threading.current_thread())
-        if first.acquire(blocking=False):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        try:
-            _progress.poll(knots, r)
-        except _progress.CancelledError:
-            cancelled.set()
-            raise
 
-    monkeypatch.setattr(driver, "poll", interrupt)
+@pytest.mark.parametrize("entry", THREADED)
+def test_ctrl_c_stops_threaded_work(monkeypatch, interruptible, rng, entry):
+    """As on Windows, no signal breaks into the main thread's wait: it has to look for itself."""
+    X, Y = rng.standard_normal((600, 1200)), rng.standard_normal((600, 3))
+    show, first, closed = _progress.Progress.show, threading.Lock(), threading.Event()
+    polls, workers = Counter(), set()
+
+    def interrupt(job):
+        if (worker := threading.current_thread()) is not threading.main_thread():
+            workers.add(worker)
+            polls[worker] += 1
+            polls["late"] += closed.is_set()
+            if polls[worker] == 7:  # well inside a task
+                if first.acquire(blocking=False):
+                    _thread.interrupt_main()
+                polls["unheard"] += not closed.wait(5)
+        show(job)
+
+    monkeypatch.setattr(_progress.Progress, "show", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        if entry == "folds":
-            DantzigSelectorCV(n_jobs=2, stop_early=False).fit(X, y)
-        else:
-            dantzig_path_gram(X.T @ X, X.T @ np.c_[y, -y, 2 * y], n_jobs=2)
+        THREADED[entry](X, Y)
+    closed.set()
     for worker in list(workers):
         worker.join()
-    assert threading.main_thread() not in workers
-    assert cancelled.is_set()
+    assert polls["unheard"] == 0 and polls["late"] <= 2
 
 
 @pytest.mark.parametrize(
@@ -239,3 +270,29 @@ def test_parallel_folds_get_one_thread_each(monkeypatch):
     with threadpool_limits(2):
         DantzigSelectorCV(n_jobs=2).fit(*regression(40, 300))
     assert seen == {1}
+
+
+@two_cores
+def test_overlapping_fits_give_blas_its_threads_back():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        first, second = one_blas_thread_each(2), one_blas_thread_each(2)
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
+
+
+def warnings_of_a_threaded_fit():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        DantzigSelectorCV(n_jobs=2).fit(*regression(30, 5))
+    return [str(warning.message) for warning in caught]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_in_a_worker_process_give_no_warning():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(warnings_of_a_threaded_fit) == []
