@@ -116,10 +116,10 @@ class Sample:
         self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]
     ) -> Any:
         """Like `reduce`, and looks for coded missing genotypes in the same pass."""
-        result, found = self.reduce(partial(_with_contents, function), partial(_merge_both, merge))
-        if missing_code(found) is not None:
+        checked = self.reduce(partial(_checked, function), partial(_merge_checked, merge))
+        if missing_code(checked.contents) is not None:
             self.require_called()
-        return result
+        return checked.result
 
     def require_sizes(self, norms: Floats) -> None:
         """Given the norms of the columns and the responses, refuse NaN, inf and extreme sizes."""
@@ -143,6 +143,13 @@ class Sample:
 
     def root_weights(self) -> Floats:
         return np.ones(len(self.Y)) if self.weights is None else np.sqrt(self.weights)
+
+    def row_numbers(self) -> Ints:
+        """Counting only the rows with weight. The others get -1."""
+        if self.weights is None:
+            return np.arange(len(self.Y))
+        present = fetch(self.weights)[0] > 0
+        return present.cumsum() * present - 1
 
     def total_weight(self) -> float:
         return float(len(self.Y) if self.weights is None else fetch(self.weights.sum())[0])
@@ -219,14 +226,18 @@ def _contents(block: Sample) -> int:
     return contents(block.X)
 
 
-def _with_contents(function: Callable[[Sample], Any], block: Sample) -> tuple[Any, int]:
-    return function(block), contents(block.X)
+@dataclass
+class _Checked:
+    result: Any
+    contents: int
 
 
-def _merge_both(
-    merge: Callable[[Any, Any], Any], first: tuple[Any, int], second: tuple[Any, int]
-) -> tuple[Any, int]:
-    return merge(first[0], second[0]), first[1] | second[1]
+def _checked(function: Callable[[Sample], Any], block: Sample) -> _Checked:
+    return _Checked(function(block), contents(block.X))
+
+
+def _merge_checked(merge: Callable[[Any, Any], Any], a: _Checked, b: _Checked) -> _Checked:
+    return _Checked(merge(a.result, b.result), a.contents | b.contents)
 
 
 def _require_finite(block: Sample) -> int:

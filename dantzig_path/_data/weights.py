@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from .._params import require_choice
-from .._typing import Data, Floats
+from .._typing import Data
 from .cluster import fetch
+from .copies import find_repeats
 from .sample import Sample
 
 WeightKind: TypeAlias = Literal["auto", "counts", "relative"]
@@ -26,33 +27,22 @@ def observations(sample: Sample, kind: WeightKind) -> Observations:
 
 
 def _distinct_rows(sample: Sample) -> float:
-    """Their number, or inf if it is far above p or rows with one x differ in y.
+    """Copies of a row, by a count or in the data, do not make it harder to fit the noise.
 
-    Copies of a row, by a count or in the data, do not make it harder to fit the noise.
+    That matters only if there are not far more distinct rows than columns.
     """
-    (n, p), lazy = sample.shape, sample.layout == "dask"
-    if lazy and n > 2 * FAR_ABOVE * p:  # not worth fetching y
+    n, enough = len(sample.Y), FAR_ABOVE * sample.shape[1]
+    if sample.layout == "dask" and n > 2 * enough:  # not worth fetching y
         return np.inf
-    y, weights = fetch(sample.Y[:, 0], sample.weights)
-    rows = np.arange(n) if weights is None else np.flatnonzero(weights)
-    for some in (rows[: 2 * FAR_ABOVE * p], rows):
-        if (count := len(np.unique(y[some]))) < min(len(some), FAR_ABOVE * p):
-            keys = _row_keys(sample)[some] if lazy else _row_keys(sample.take(some))
-            if (count := len(np.unique(keys + 1j * y[some]))) > len(np.unique(keys)):
-                return np.inf
-        if count >= FAR_ABOVE * p:
-            return np.inf
-    return count
+    if n > 2 * enough and _count_distinct(sample.take(np.arange(2 * enough))) >= enough:
+        return np.inf
+    return count if (count := _count_distinct(sample)) < enough else np.inf
 
 
-def _row_keys(sample: Sample) -> Floats:
-    """A number for each row of X, the same for equal rows only."""
-    probe = np.random.default_rng(0).uniform(1, 2, sample.shape[1])
-    if sample.layout == "sparse":
-        X = sample.matrix()
-        return X @ (probe / (abs(X).sum(axis=0) + 1e-300))
-    probe /= sample.reduce(lambda block: np.abs(block.X).max(axis=0), np.maximum) + 1e-300
-    return sample.reduce(lambda block: np.einsum("ij,j->i", block.X, probe), np.append)
+def _count_distinct(sample: Sample) -> float:
+    if (repeats := find_repeats(sample)) is not None:
+        return np.inf if repeats.replicated() else repeats.whole.max() + 1
+    return len(sample.Y) if sample.weights is None else fetch((sample.weights > 0).sum())[0]
 
 
 def count_observations(
@@ -68,8 +58,15 @@ def count_observations(
     if weights is None:
         return rows, 1
     total = weights.sum()
-    summary = total, ((weights / total) ** 2).sum(), (weights > 0).sum(), (weights % 1 == 0).all()
-    total, concentration, rows, whole = map(float, fetch(*summary))
+    total, concentration = map(float, fetch(total, ((weights / total) ** 2).sum()))
+    if are_counts(weights, kind, needed):
+        return total, 1
+    return 1 / concentration, total * concentration
+
+
+def are_counts(weights: Data, kind: WeightKind, needed: bool) -> bool:
+    summary = weights.sum(), (weights > 0).sum(), (weights % 1 == 0).all()
+    total, rows, whole = map(float, fetch(*summary))
     if kind == "auto" and whole and total > LARGEST_MEAN_COUNT * rows:
         if needed:
             raise ValueError(
@@ -78,11 +75,10 @@ def count_observations(
                 'of k stands for k identical observations, or weight_kind="relative" if only '
                 "their ratios matter, as with survey weights."
             )
-    elif kind == "counts" or (kind == "auto" and whole):
-        if total < 2 < rows:
-            raise ValueError(
-                f'sample_weight sums to {total:g}, which weight_kind="counts" takes for the '
-                "number of observations"
-            )
-        return total, 1
-    return 1 / concentration, total * concentration
+        return False
+    if kind == "counts" and total < 2 < rows:
+        raise ValueError(
+            f'sample_weight sums to {total:g}, which weight_kind="counts" takes for the '
+            "number of observations"
+        )
+    return kind == "counts" or (kind == "auto" and bool(whole))

@@ -200,8 +200,11 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
 
     Parameters
     ----------
-    cv, random_state
-        As for `DantzigSelectorCV`.
+    cv : int, array of shape (n,), splitter or iterable of splits
+        As for `DantzigSelectorCV`, but without groups a number k cuts the rows into 4 k runs, and
+        deals those to the folds in turn. That suits time series and sorted rows alike.
+    random_state : int, RandomState or None
+        Draws the subsamples of "stars", and shuffles any groups.
     criterion : {"loss", "stars"}
         "loss" minimizes b'S b / 2 - b_j on held-out rows, over the refitted columns.
         "stars" takes the least r at which the graph is stable across subsamples.
@@ -266,6 +269,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
                 if self.criterion == "stars":
                     best = self._by_stability(shared, span, job)
                 else:
+                    cv = self._default_folds(cv, sample, groups, in_runs=True)
                     best = self._by_loss(
                         shared, self._split(X, sample, cv, groups, params), span, job
                     )

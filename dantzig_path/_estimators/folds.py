@@ -9,12 +9,17 @@ from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, check_cv
+from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
+from .._data.copies import find_copies
 from .._data.frames import is_dask_frame, is_pandas
 from .._data.labels import in_fixed_order, require_same_rows
 from .._data.sample import Sample
+from .._params import require_number
 from .._typing import Data, Ints
+
+RUNS = 4  # in each interleaved fold
 
 
 class Split(NamedTuple):
@@ -36,6 +41,21 @@ def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
         raise ValueError(f"cv must give a fold, and no missing value, for each of the {n} rows")
     folds = np.unique(labels := labels.ravel(), return_inverse=True)[1]
     return PredefinedSplit(np.where(labels == -1, -1, folds))
+
+
+def shuffled_folds(units: Ints, count: int, random_state: Any) -> Ints:
+    """Each row's fold, from the number of its unit. Rows of unit -1 are never held out."""
+    order = check_random_state(random_state).permutation(units.max() + 1)
+    return np.append(order % count, -1)[units]
+
+
+def interleaved_folds(units: Ints, count: int) -> Ints:
+    """Runs of consecutive units, dealt to the folds in turn.
+
+    Shuffled rows of a time series leak between folds, and whole blocks fail on sorted rows.
+    """
+    total = int(units.max()) + 1
+    return np.append(np.arange(total) * min(RUNS * count, total) // total % count, -1)[units]
 
 
 def _fold_labels(cv: Any) -> NDArray[Any] | None:
@@ -88,6 +108,16 @@ class SplitsRows(BaseEstimator):
         """The same and `cv`, with rows whose numbers keep their meaning."""
         require_same_rows(X=X, y=y, sample_weight=sample_weight, groups=groups, cv=self.cv)
         return in_fixed_order(X, y, sample_weight, groups, 5 if self.cv is None else self.cv)
+
+    def _default_folds(self, cv: Any, sample: Sample, groups: Data, in_runs: bool = False) -> Any:
+        """For a number of folds without groups, folds that keep the copies of a row together."""
+        if not isinstance(cv, Integral) or groups is not None or int(cv) > len(sample.Y):
+            return cv
+        require_number("cv", cv, Integral, 2)
+        copies = find_copies(sample)
+        if in_runs:
+            return interleaved_folds(sample.row_numbers() if copies is None else copies, int(cv))
+        return cv if copies is None else shuffled_folds(copies, int(cv), self.random_state)
 
     def _split(
         self, X: Data, sample: Sample, cv: Any, groups: Data, params: dict[str, Any], y: Data = None

@@ -172,8 +172,9 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     Parameters
     ----------
     cv : int, array of shape (n,), splitter or iterable of splits
-        A number of shuffled folds, which keep `groups` together; or each row's fold, with -1 for
-        rows that are never held out; or anything that scikit-learn takes.
+        A number of shuffled folds, which keep `groups`, or else copies of a row, together; or
+        each row's fold, with -1 for rows that are never held out; or anything that scikit-learn
+        takes.
     rule : {"min", "1se"}
         The r of least mean held-out error, or the largest r within one standard error of that.
     n_jobs : int, optional
@@ -229,6 +230,7 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
             X, y, sample_weight, groups, cv = self._paired(X, y, sample_weight, groups)
             sample = self._read(X, y, sample_weight)
             n, _ = count_observations(len(sample.Y), sample.weights, self.weight_kind, needed=False)
+            cv = self._default_folds(cv, sample, groups)
             plan = self._plan(self._split(X, sample, cv, groups, params), n)
             tasks = self._tasks(sample, options, refit, parts=partition(plan.splits, len(sample.Y)))
             results = self._map(fit_by_validation, [(task, plan) for task in tasks], job)

@@ -1,3 +1,5 @@
+import pickle
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -40,13 +42,13 @@ def test_an_array_is_reduced_where_it_lies(client, monkeypatch):
 
     def watched(*arguments, **options):
         results = get(*arguments, **options)
-        sizes.append(np.size(results))
+        sizes.append(len(pickle.dumps(results)))
         return results
 
     monkeypatch.setattr(client, "get", watched)
     path = dantzig_path(*lazy, sample_weight=da.from_array(weights, 500))
     monkeypatch.undo()
-    assert 0 < max(sizes) <= 10**2
+    assert 0 < max(sizes) <= 8 * 10**2 + 400
     assert_same_path(path, dantzig_path(X, y, sample_weight=weights))
     assert path.certify(*lazy, sample_weight=weights).ok
     with pytest.raises(ValueError, match="sample_weight"):
@@ -153,3 +155,13 @@ def test_arrays_made_from_a_merged_frame_are_refused_unless_it_is_persisted(conf
         frame = frame.persist()
         path = dantzig_path(frame[["a", "b"]].values, frame["y"].values)
     assert_same_path(path, dantzig_path(table[["a", "b"]], table["y"]))
+
+
+@schedulers
+def test_a_shuffled_array_keeps_its_order_through_cross_validation(config):
+    with dask.config.set(config):
+        table, frame = merged(150)
+        rows = frame[[*"abcdefgh", "y", "group"]].astype(float).to_dask_array(lengths=True)
+        lazy = DantzigSelectorCV(LeaveOneGroupOut()).fit(rows[:, :8], rows[:, 8], groups=rows[:, 9])
+    local = DantzigSelectorCV(LeaveOneGroupOut()).fit(X[:150], y[:150], groups=table.group)
+    assert_allclose(lazy.cv_error([1, 10]), local.cv_error([1, 10]))

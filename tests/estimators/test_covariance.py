@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
@@ -196,3 +197,15 @@ def test_displays_and_pickles_hold_no_dense_matrix(rng):
     variances, stored = model.covariance_.diagonal(), pickle.dumps(model)
     assert len(stored) == size
     assert_array_equal(pickle.loads(stored).covariance_.diagonal(), variances)
+
+
+@pytest.mark.parametrize("shape", [(200, 20), (600, 12), (100, 40)])
+def test_independent_time_series_get_few_edges(rng, shape):
+    data = lfilter([1], [1, -0.8], rng.standard_normal(shape), axis=0)
+    assert len(CLIMECV().fit(data).edge_table()) <= 10
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_rows_that_are_sorted_by_class_keep_their_graph(rng, classes):
+    data = X + rng.normal(0, 1, (classes, 20)).repeat(300 // classes, axis=0)
+    assert (CLIMECV().fit(data).precision_[TRUTH != 0] != 0).mean() > 0.9
