@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from .._typing import Floats, Ints
-from .classes import Classes
+from .classes import Classes, logits
 from .rules import Plan
 
 # Of each slope, for scores on which separated classes lie 2 apart. It keeps the probabilities of
@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
         codes, weights, tests = classes.codes, classes.row_weights(), [s.test for s in plan.splits]
         rows = np.concatenate(tests)
         unseen = np.bincount(codes[rows], weights[rows], len(classes.names)) == 0
-        if (stuck := unseen & (np.bincount(codes, weights > 0) > 1)).any():
+        if (stuck := unseen & (np.bincount(codes[classes.distinct_rows()]) > 1)).any():
             raise ValueError(
                 f"The class {classes.names[stuck].tolist()[0]!r} is never both learnt and held "
                 "out, as when it lies in one group or one fold. Give cv folds that share it out."
@@ -56,11 +56,9 @@ def calibrate(scores: Floats, codes: Ints, weights: Floats) -> tuple[Floats, Flo
     factors = _factors(scores - centre, codes, weights)
     slopes, used = np.zeros((count, count)), factors > 0
     if not used.any():
-        logits = np.log(totals)
-        return slopes, np.diff(logits) if count == 1 else logits - logits.mean()
-    model = LogisticRegression(
-        solver="lbfgs", tol=1e-7, max_iter=10_000
-    )  # its prior has variance 1
+        return slopes, logits(totals)
+    # Its prior has variance 1.
+    model = LogisticRegression(solver="lbfgs", tol=1e-7, max_iter=10_000)
     model.fit(((scores - centre) * factors)[:, used], codes, weights)
     slopes[used] = (model.coef_ * factors[used]).T
     return slopes, model.intercept_ - centre @ slopes

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from .._data.errors import refuse_value, require_finite, require_weights
 from .._data.frames import as_frame, is_dask_frame, is_pandas, is_real
 from .._data.read import is_dask, read_vector
-from .._data.weights import WeightKind, count_observations
+from .._data.weights import WeightKind, are_counts
 from .._params import require_number
 from .._typing import Data, Floats, Ints
 from .folds import Split
@@ -57,11 +58,24 @@ def _encoded(labels: Data, what: str) -> tuple[NDArray[Any], Ints]:
     return names, codes.ravel()
 
 
+def logits(odds: Floats) -> Floats:
+    values = np.log(odds)
+    return np.diff(values) if len(values) == 2 else values - values.mean()
+
+
 class Classes(NamedTuple):
+    """A change in the classes' shares moves only the intercepts of a logistic model.
+
+    So each class is fitted at its own number of observations, whatever its weight. `offsets` then
+    lead to the shares that were asked for.
+    """
+
     names: NDArray[Any]  # sorted; a class without weight is left out
     codes: Ints  # each row's position among them; any for a row without weight
-    weights: Floats | None  # each row's, times that of its class
-    n: float  # the number of observations that those weights are worth
+    weights: Floats | None  # of each row in the fit
+    sizes: Floats  # the number of observations in each class
+    totals: Floats  # each class's sample weight, times its class weight
+    copies: Ints | None = None  # see `find_copies`
 
     @classmethod
     def read(
@@ -74,17 +88,48 @@ class Classes(NamedTuple):
             require_weights(weights)
             if not weights.any():
                 raise ValueError("sample_weight is zero for every row")
-        n = count_observations(len(codes), weights, kind, needed=True)[0]
-        factors = _class_weights(class_weight, names, np.bincount(codes, weights))[codes]
-        shares, weights = weights / weights.sum(), weights * factors
-        if (present := np.bincount(codes, weights) > 0).sum() < 2:
+        kind = "counts" if are_counts(weights, kind, needed=True) else "relative"
+        totals = np.bincount(codes, weights)
+        totals *= _class_weights(class_weight, names, totals)
+        if (present := totals > 0).sum() < 2:
             raise ValueError(
                 f"y needs at least two classes with weight, but has {present.sum()} class: "
                 f"{names[present].tolist()}"
             )
-        codes = (np.cumsum(present) - 1).clip(0)[codes]
-        n *= (shares @ factors) ** 2 / (shares @ factors**2)  # class weights are never counts
-        return cls(names[present], codes, None if (weights == 1).all() else weights, n)
+        weights, codes = weights * present[codes], (np.cumsum(present) - 1).clip(0)[codes]
+        sizes = np.bincount(codes, weights)
+        if kind == "relative":
+            sizes = 1 / np.bincount(codes, (weights / sizes[codes]) ** 2)
+        return cls(names[present], codes, weights, sizes, totals[present])._at(sizes)
+
+    def _at(self, sizes: Floats) -> Self:
+        """The weights keep their sum, on which r depends, and their ratios within a class."""
+        weights = self.row_weights()
+        factors = sizes / np.bincount(self.codes, weights) * (weights.sum() / sizes.sum())
+        weights = weights * factors[self.codes]
+        return self._replace(weights=None if (weights == 1).all() else weights, sizes=sizes)
+
+    def with_copies(self, copies: Ints | None) -> Self:
+        """Copies of a row are one observation, unless that would leave no class to validate."""
+        if copies is None:
+            return self
+        rows = np.flatnonzero(copies >= 0)
+        distinct = np.bincount(self.codes[rows[np.unique(copies[rows], return_index=True)[1]]])
+        if distinct.max() == 1:
+            return self
+        sizes = self.sizes * distinct / np.bincount(self.codes[rows])
+        return self._at(sizes)._replace(copies=copies)
+
+    def offsets(self) -> Floats:
+        """For the logits: one for two classes, else one for each."""
+        return logits(self.totals / self.sizes)
+
+    def distinct_rows(self) -> Ints:
+        """Those with weight, and of any copies only the first."""
+        if self.copies is None:
+            return np.flatnonzero(self.row_weights())
+        numbers, firsts = np.unique(self.copies, return_index=True)
+        return firsts[numbers >= 0]
 
     def row_weights(self) -> Floats:
         return np.ones(len(self.codes)) if self.weights is None else self.weights
@@ -107,7 +152,7 @@ class Classes(NamedTuple):
             units = _encoded(groups, "groups")[1]
         if len(units) != n:
             raise ValueError(f"groups must have one value for each of the {n} rows of X")
-        rows = np.flatnonzero(self.row_weights())
+        rows = self.distinct_rows()
         while True:
             owners = np.unique(self.codes[rows] * n + units[rows]) // n
             sizes = np.bincount(owners)[self.codes[rows]]
@@ -117,12 +162,20 @@ class Classes(NamedTuple):
         if not len(rows):
             unit = "rows" if groups is None else "groups"
             raise ValueError(f"No fold can be held out: the classes of y are in too few {unit}")
-        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-        splitter = kind(min(most, int(sizes.min())), shuffle=True, random_state=random_state)
-        folds, grouping = np.full(n, -1), None if groups is None else units[rows]
+        count, folds = min(most, int(sizes.min())), np.full(n, -1)
+        if groups is None:
+            splitter, grouping = (
+                StratifiedKFold(count, shuffle=True, random_state=random_state),
+                None,
+            )
+        else:  # with its own shuffle, that of scikit-learn 1.7 does not stratify
+            order = check_random_state(random_state).permutation(units.max() + 1)
+            splitter, grouping = StratifiedGroupKFold(count), order[units[rows]]
         for fold, (_, test) in enumerate(splitter.split(rows, self.codes[rows], grouping)):
             folds[rows[test]] = fold
-        return folds
+        if self.copies is None:
+            return folds
+        return np.append(folds[self.distinct_rows()], -1)[self.copies]
 
     def learnable(self, splits: list[Split]) -> Iterator[tuple[Ints, Ints]]:
         """Training and test rows, less the test rows of classes that the training rows lack."""

@@ -1,5 +1,6 @@
 """A sparse linear discriminant. docs/classes.md describes it."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -9,6 +10,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 
 from .._data.cluster import fetch
+from .._data.copies import find_copies
 from .._data.frames import is_dask_frame
 from .._data.labels import in_fixed_order, require_same_rows
 from .._data.predict import Linear, predict
@@ -44,8 +46,8 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
         As for `DantzigSelectorCV`, but a number of folds is stratified, and lowered to the size of
         the smallest class of two or more rows. The calibration needs folds at a given r too.
     class_weight : "balanced" or mapping from class to weight, optional
-        Multiplies the sample weights, in the calibration too. So the probabilities are those of a
-        population with the classes' weighted shares.
+        Multiplies each class's share. That moves only the intercepts, so that the probabilities are
+        those of a population with the weighted shares.
 
     Attributes
     ----------
@@ -109,9 +111,13 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
             classes = Classes.read(labels, sample_weight, self.class_weight, self.weight_kind)
             sample = Sample.read(X, classes.indicators(), classes.weights)
             if isinstance(cv, Integral):
+                classes = classes.with_copies(find_copies(sample) if groups is None else None)
+                sample = replace(sample, weights=classes.weights)
                 cv, groups = classes.folds(int(cv), groups, self.random_state), None
             splits = self._split(X, sample, cv, groups, params, labels)
-            plan = self._plan(read_splits(cv, classes.learnable(splits), sample), classes.n)
+            plan = self._plan(
+                read_splits(cv, classes.learnable(splits), sample), classes.sizes.sum()
+            )
             titles = tuple(map(str, classes.names[-sample.Y.shape[1] :]))
             given = per_response("r", self.r, "cv", len(titles), titles)
             parts = partition(plan.splits, len(labels))
@@ -130,7 +136,7 @@ class DantzigClassifier(ClassifierMixin, CrossValidated):
         # The scores are centred, so the indicators' means come out of their intercepts.
         means = np.average(classes.indicators(), axis=0, weights=classes.weights)
         self.coef_ = slopes.T @ np.atleast_2d(self.coef_) + 0.0
-        self.intercept_ = (self.intercept_ - means) @ slopes + offsets
+        self.intercept_ = (self.intercept_ - means) @ slopes + offsets + classes.offsets()
 
     def decision_function(self, X: Data) -> Floats:
         """The log odds of the second of two classes, of shape (n,); else the (n, K) logits."""

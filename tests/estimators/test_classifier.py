@@ -373,3 +373,51 @@ def test_tumour_or_normal(real):
     data, folds = real("colon"), StratifiedKFold(10, shuffle=True, random_state=0)
     found = cross_val_predict(DantzigClassifier(), data["X"], data["y"], cv=folds)
     assert (found == data["y"]).mean() > 0.8
+
+
+@pytest.mark.parametrize("sizes", [(100, 100), (50, 50, 50)])
+@pytest.mark.parametrize("weight", [1e-6, 0.3, 100.5, 1e6 + 0.5])
+@pytest.mark.parametrize("by_row", [False, True])
+def test_weights_that_differ_by_class_move_only_the_intercepts(rng, sizes, weight, by_row):
+    (X, y), own = clouds(sizes), rng.uniform(0.5, 2, sum(sizes))
+    model = DantzigClassifier(class_weight=None if by_row else {1: weight})
+    model.fit(X, y, own * np.where(by_row & (y == 1), weight, 1))
+    plain = DantzigClassifier().fit(X, y, own)
+    assert_allclose(model.coef_, plain.coef_, atol=1e-5)
+    expected = plain.predict_log_proba(X) + np.log(weight) * (plain.classes_ == 1)
+    assert_allclose(model.predict_proba(X), softmax(expected, axis=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("sizes", [(85, 15), (60, 10, 10), (40, 2), (40, 1), (30, 30, 1)])
+def test_oversampled_noise_gives_about_even_odds(sizes):
+    losses, (new, labels) = [], clouds([200] * len(sizes), 200, 0, seed=99)
+    for seed in range(6):
+        X, y = clouds(sizes, 200, 0, seed)
+        rows = np.concatenate([np.resize(np.flatnonzero(y == k), sizes[0]) for k in set(y)])
+        losses.append(
+            log_loss(labels, DantzigClassifier().fit(X[rows], y[rows]).predict_proba(new))
+        )
+    assert np.mean(losses) < np.log(len(sizes)) + 0.15
+
+
+def test_oversampling_is_a_class_weight():
+    X, y = clouds((80, 20))
+    rows = np.r_[np.arange(100), np.tile(np.flatnonzero(y), 3)]
+    copied, weighted = (
+        DantzigClassifier().fit(X[rows], y[rows]),
+        DantzigClassifier(class_weight={1: 4}),
+    )
+    assert_allclose(copied.predict_proba(X), weighted.fit(X, y).predict_proba(X), atol=1e-5)
+
+
+def test_two_rows_and_their_copies_are_still_fitted():
+    X, y = clouds((1, 1))
+    assert DantzigClassifier().fit(X.repeat(9, axis=0), y.repeat(9)).score(X, y) == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_grouped_folds_are_stratified(seed):
+    y, groups = np.repeat([0] * 12 + [1] * 3, 4), np.repeat(range(15), 4)
+    folds = Classes.read(y, None, None, "auto").folds(5, groups, seed)
+    assert np.bincount(folds[y == 0]).tolist() == [16] * 3
+    assert np.bincount(folds[y == 1]).tolist() == [4] * 3
