@@ -15,6 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from .._data.copies import find_copies
 from .._data.frames import is_dask_frame, is_pandas
 from .._data.labels import in_fixed_order, require_same_rows
+from .._data.read import is_dask
 from .._data.sample import Sample
 from .._params import require_number
 from .._typing import Data, Ints
@@ -124,7 +125,9 @@ class SplitsRows(BaseEstimator):
     ) -> list[Split]:
         """The splitter sees y, or else the sample's responses."""
         splitter = make_splitter(cv, len(sample.Y), groups is not None, self.random_state)
-        metadata = {"groups": np.asarray(groups) if is_dask_frame(groups) else groups}
+        metadata = {
+            "groups": np.asarray(groups) if is_dask_frame(groups) or is_dask(groups) else groups
+        }
         if get_config()["enable_metadata_routing"]:
             router, metadata = self._route_to(splitter), metadata | params
             metadata["sample_weight"] = sample.weights
