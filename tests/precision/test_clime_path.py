@@ -7,6 +7,9 @@ from scipy.optimize import linprog
 from truth import band_graph
 
 from dantzig_path import clime_path, reference
+from dantzig_path._data.sample import NO_RESPONSE, Sample
+from dantzig_path._precision.columns import _near_bounds
+from dantzig_path._precision.covariance import Covariance
 
 
 def lp_columns(S, r):
@@ -97,3 +100,21 @@ def test_bad_input_names_its_cause(options, message):
 def test_no_r_below_the_end_is_answered():
     with pytest.raises(ValueError, match="below the end"):
         clime_path(np.eye(3), 0.3).precision(0.29)
+
+
+@pytest.mark.parametrize("pair", [(1, 2), (38, 39)])
+def test_certify_checks_every_column(pair):
+    S = np.eye(40)
+    S[pair], S[pair[::-1]] = 0.5, 0.5
+    path = clime_path(S, 0.1, 0, covariance="precomputed")
+    assert path.certify(S).ok and not path.certify(np.eye(40)).ok
+
+
+@pytest.mark.parametrize("shape", [(60, 40), (20, 40)])
+def test_a_violation_below_the_resolution_of_float32_is_found(rng, shape):
+    X = band_graph(*shape)[0]
+    covariance = Covariance.of(Sample.read(X, NO_RESPONSE), len(X)).prepared(0, True)
+    V = sp.csr_array(sp.diags_array(rng.uniform(1, 2, 40)))
+    largest = abs(V @ (np.corrcoef(X.T) - np.eye(40))).max(axis=1)
+    for share, count in ((1 - 1e-10, 40), (1.001, 0)):
+        assert len(_near_bounds(covariance, np.arange(40), V, share * largest, V != 0)[1]) == count
