@@ -117,7 +117,8 @@ def _mixed(values: Floats) -> Keys:
     bits = np.add(values, 0, dtype=np.float64, casting="same_kind").view(np.uint64)
     bits ^= bits >> 32
     bits *= np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ bits >> 32
+    bits ^= bits >> 32
+    return bits
 
 
 def _multipliers(count: int, seed: int) -> Keys:

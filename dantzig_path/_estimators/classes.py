@@ -58,7 +58,7 @@ def _encoded(labels: Data, what: str) -> tuple[NDArray[Any], Ints]:
     return names, codes.ravel()
 
 
-def logits(odds: Floats) -> Floats:
+def logits(odds: NDArray[Any]) -> Floats:
     values = np.log(odds)
     return np.diff(values) if len(values) == 2 else values - values.mean()
 
@@ -89,7 +89,7 @@ class Classes(NamedTuple):
             if not weights.any():
                 raise ValueError("sample_weight is zero for every row")
         kind = "counts" if are_counts(weights, kind, needed=True) else "relative"
-        totals = np.bincount(codes, weights)
+        totals: Any = np.bincount(codes, weights)
         totals *= _class_weights(class_weight, names, totals)
         if (present := totals > 0).sum() < 2:
             raise ValueError(
@@ -97,7 +97,7 @@ class Classes(NamedTuple):
                 f"{names[present].tolist()}"
             )
         weights, codes = weights * present[codes], (np.cumsum(present) - 1).clip(0)[codes]
-        sizes = np.bincount(codes, weights)
+        sizes: Any = np.bincount(codes, weights)
         if kind == "relative":
             sizes = 1 / np.bincount(codes, (weights / sizes[codes]) ** 2)
         return cls(names[present], codes, weights, sizes, totals[present])._at(sizes)

@@ -1,12 +1,14 @@
 """CLIME as estimators in the manner of `sklearn.covariance`. docs/precision.md describes them."""
 
-from math import log, pi, sqrt
+import warnings
+from math import log, pi, sqrt, tanh
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import cho_factor, cho_solve
+from scipy.special import ndtri
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -29,7 +31,15 @@ from .._typing import Data, Floats, ShowProgress
 from .base import Estimator
 from .cross_validation import mean_and_standard_error
 from .folds import SplitsRows
-from .graph_selection import Recipe, descend, graphs, held_out_losses, instabilities
+from .graph_selection import (
+    Recipe,
+    descend,
+    estimates,
+    graphs,
+    held_out_losses,
+    instabilities,
+    least_stable,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +83,7 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
         for stale in DENSE:
             self.__dict__.pop(stale, None)
 
-    def __getattr__(self, name: str) -> Floats:
+    def __getattr__(self, name: str) -> Any:
         """The dense matrices are made on first use. Displays would read them as properties."""
         if name not in DENSE:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
@@ -207,7 +217,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         Draws the subsamples of "stars", and shuffles any groups.
     criterion : {"loss", "stars"}
         "loss" minimizes b'S b / 2 - b_j on held-out rows, over the refitted columns.
-        "stars" takes the least r at which the graph is stable across subsamples.
+        "stars" takes the least r down to which the graph is stable across subsamples.
     n_subsamples : int
     max_instability : float
         For "stars": the mean chance that two subsamples disagree on an edge may reach this.
@@ -274,6 +284,8 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
                         shared, self._split(X, sample, cv, groups, params), span, job
                     )
             self._fit_at(covariance, self.cv_r_[best], job)
+            if self.criterion == "stars" and not self.adjacency().nnz:
+                _warn_of_clear_edges(covariance, self.max_instability)
         return self
 
     def _by_loss(
@@ -307,12 +319,12 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
             tasks = [(*shared, some, grid) for some in subsamples]
             return instabilities(map_tasks(graphs, tasks, self.n_jobs, job), len(grid))
 
-        grid, values = descend(scores, lambda so_far: so_far.max() <= self.max_instability, *span)
+        limit = self.max_instability
+        grid, values = descend(scores, lambda so_far: so_far[-3:].max() <= limit, *span)
         known = self._feasible(np.isfinite(values))
         self.cv_r_, self.cv_scores_ = grid[known], values[known]
         self.cv_standard_errors_ = np.full(len(self.cv_r_), np.nan)
-        stable = np.maximum.accumulate(self.cv_scores_) <= self.max_instability
-        return max(int(stable.sum()) - 1, 0)
+        return least_stable(self.cv_r_, self.cv_scores_ <= limit, span[0])
 
     def _feasible(self, known: Any) -> Any:
         if not known.any():
@@ -327,4 +339,18 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         name = "held-out loss" if by_loss else "instability"
         return plot_selection(
             ax, self.cv_r_, self.cv_scores_, band, {"chosen": self.r_}, name, True
+        )
+
+
+def _warn_of_clear_edges(covariance: Covariance, limit: float) -> None:
+    """A correlation c is clear if significant at 1% over all pairs. It enters at c / (1 + c)."""
+    p = len(covariance.norms)
+    c = tanh(-ndtri(0.01 / p**2) / sqrt(covariance.n or 1))
+    r = c / (1 + c)
+    if any(sp.triu(estimate, 1).nnz for estimate in estimates(covariance, np.array([r]))):
+        warnings.warn(
+            f"StARS chose the empty graph, although some edges are clear: among {p} variables, the "
+            f"few that subsamples disagree on already pass max_instability={limit}. Raise that, or "
+            'use criterion="loss".',
+            stacklevel=3,
         )

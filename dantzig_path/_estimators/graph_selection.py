@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from .._data.factor import row_factor
 from .._data.sample import Sample
@@ -80,6 +81,16 @@ def instabilities(subsamples: list[list[sp.csr_array]], size: int) -> Floats:
         shares, p = sum(found[1:], found[0]).data / len(found), found[0].shape[0]
         values[i] = 2 * shares @ (1 - shares) / max(p * (p - 1) / 2, 1)
     return values
+
+
+def least_stable(grid: Floats, stable: NDArray[np.bool_], usual: float) -> int:
+    """The position of the last stable r before the first unstable one from `usual` down.
+
+    Below `usual`, noise enters, and a dense graph is stable only for lack of pairs to differ on.
+    Above it, a graph is unstable while its true edges enter, which is no reason to stop.
+    """
+    spoilt = np.logical_or.accumulate(~stable & (grid <= usual))
+    return int(np.flatnonzero(stable & ~spoilt).max(initial=0))
 
 
 def descend(

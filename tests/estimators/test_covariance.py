@@ -22,6 +22,7 @@ from sklearn.utils.estimator_checks import (
 from truth import band_graph
 
 from dantzig_path import CLIME, CLIMECV, clime_path
+from dantzig_path._estimators import covariance
 
 MODELS = [CLIME(), CLIME(refit=None), CLIMECV(), CLIMECV(criterion="stars", n_subsamples=5)]
 models = pytest.mark.parametrize("model", MODELS, ids=["auto", "no refit", "loss", "stars"])
@@ -132,6 +133,28 @@ def test_stars_takes_the_least_stable_r():
     model = CLIMECV(criterion="stars", max_instability=0.03).fit(X)
     chosen = model.cv_r_.tolist().index(model.r_)
     assert model.cv_scores_[: chosen + 1].max() <= 0.03 < model.cv_scores_[chosen + 1]
+
+
+@pytest.mark.parametrize("p", [4, 6, 10])
+def test_stars_finds_a_strong_chain_of_few_variables(p):
+    data, truth = band_graph(500, p)
+    assert_array_equal(CLIMECV(criterion="stars").fit(data).precision_ != 0, truth != 0)
+
+
+def test_stars_says_why_it_finds_no_edge_where_some_are_clear(rng):
+    with pytest.warns(UserWarning, match="max_instability=0.05") as caught:
+        assert not len(CLIMECV(criterion="stars").fit(band_graph(50, 6)[0]).edge_table())
+    assert caught[0].filename == __file__
+    assert not len(CLIMECV(criterion="stars").fit(rng.standard_normal((50, 3))).edge_table())
+
+
+def test_stars_does_not_go_on_to_a_dense_graph_that_is_stable_again(monkeypatch):
+    def instabilities(_, size):
+        return np.r_[np.zeros(size - 3), 0.2, 0, 0]
+
+    monkeypatch.setattr(covariance, "instabilities", instabilities)
+    model = CLIMECV(criterion="stars", n_subsamples=2).fit(X)
+    assert model.r_ == model.cv_r_[-4]
 
 
 def test_weights_dask_and_backends(rng):
