@@ -1,1 +1,1 @@
-"""Chooses r, and speaks scikit-learn's protocol."""
+"""scikit-learn's protocol around the paths and the rules for r."""

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from .._selection.fitting import Plan
 from .._typing import Floats, Ints
-from .classes import Classes, logits
-from .rules import Plan
+from .class_labels import Classes, logits
 
 # Of each slope, for scores on which separated classes lie 2 apart. It keeps the probabilities of
 # separable classes short of certainty. Held-out log loss hardly changes from 3 to 30.

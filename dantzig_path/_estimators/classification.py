@@ -19,15 +19,16 @@ from .._data.sample import Sample
 from .._data.weights import WeightKind
 from .._result.table import Table
 from .._runtime.progress import Progress
+from .._selection.cross_validation import Task
+from .._selection.fitting import Plan, Validated, validate
+from .._selection.refit import Refit
+from .._selection.splits import partition
 from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .calibration import HeldOut, calibrate
-from .classes import Classes, read_labels
-from .cross_validation import Task
-from .folds import partition, read_splits
-from .linear import per_response
-from .refit import Refit
-from .rules import Plan, Validated, validate
-from .validated import CrossValidated
+from .class_labels import Classes, read_labels
+from .folds import read_splits
+from .path_estimator import per_response
+from .path_estimator_cv import CrossValidated
 
 
 class DantzigClassifier(ClassifierMixin, CrossValidated):

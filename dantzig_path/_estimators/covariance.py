@@ -27,11 +27,8 @@ from .._result.plot import plot_selection
 from .._result.table import Table
 from .._runtime.parallel import map_tasks, one_blas_thread_each
 from .._runtime.progress import Progress
-from .._typing import Data, Floats, ShowProgress
-from .base import Estimator
-from .cross_validation import mean_and_standard_error
-from .folds import SplitsRows
-from .graph_selection import (
+from .._selection.cross_validation import mean_and_standard_error
+from .._selection.graphs import (
     Recipe,
     descend,
     estimates,
@@ -40,6 +37,9 @@ from .graph_selection import (
     instabilities,
     least_stable,
 )
+from .._typing import Data, Floats, ShowProgress
+from .base import Estimator
+from .folds import SplitsRows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

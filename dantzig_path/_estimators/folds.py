@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,19 +18,10 @@ from .._data.labels import in_fixed_order, require_same_rows
 from .._data.read import is_dask
 from .._data.sample import Sample
 from .._params import require_number
+from .._selection.splits import Split
 from .._typing import Data, Ints
 
 RUNS = 4  # in each interleaved fold
-
-
-class Split(NamedTuple):
-    test: Ints
-    train: Ints | None  # None for all other rows, which keeps leave-one-out's memory linear
-    train_share: float  # of the total weight
-    test_share: float
-
-    def training_rows(self, n: int) -> Ints:
-        return np.delete(np.arange(n), self.test) if self.train is None else self.train
 
 
 def make_splitter(cv: Any, n: int, grouped: bool, random_state: Any) -> Any:
@@ -88,13 +79,6 @@ def read_splits(cv: Any, pairs: Iterable[tuple[Data, Data]], sample: Sample) -> 
     if not splits:
         raise ValueError("cv gives no split with weight in both its training and its test rows")
     return splits
-
-
-def partition(splits: list[Split], n: int) -> list[Ints]:
-    """The test rows of a few splits that hold out each row exactly once, or else none."""
-    tests = [split.test for split in splits]
-    once = len(tests) <= 10 and (np.bincount(np.concatenate(tests), minlength=n) == 1).all()
-    return tests if once else []
 
 
 class SplitsRows(BaseEstimator):

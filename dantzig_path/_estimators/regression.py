@@ -18,14 +18,14 @@ from .._result.plot import plot_selection
 from .._result.table import Table
 from .._result.view import Log, criterion_view
 from .._runtime.progress import Progress
+from .._selection.criteria import Criterion
+from .._selection.fitting import fit_at, fit_by_criterion, fit_by_validation
+from .._selection.refit import Refit, RefitKind
+from .._selection.splits import partition
 from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .base import needs_conversion
-from .criteria import Criterion
-from .folds import partition
-from .linear import PathEstimator, gathered, per_response
-from .refit import Refit, RefitKind
-from .rules import fit_at, fit_by_criterion, fit_by_validation
-from .validated import CrossValidated
+from .path_estimator import PathEstimator, gathered, per_response
+from .path_estimator_cv import CrossValidated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,12 +11,12 @@ from .._data.predict import Linear, predict
 from .._params import require_number
 from .._typing import Data, Floats, Ints, Names, Variant, Vector
 from .certify import Certificate, certify
+from .conditions import at_norm, at_size, at_uncertainty
 from .plot import plot_path, plot_paths
 from .record import Event, Record, Stats, Status
-from .search import at_norm, at_size, at_uncertainty
 from .store import File, read_record, write_record
+from .summaries import coef_table, summary
 from .table import Table
-from .tables import coef_table, summary
 from .truncation import truncate
 from .view import Log
 

@@ -29,7 +29,7 @@ from truth import VARIANTS
 
 from dantzig_path import DantzigClassifier, DantzigSelectorCV, reference
 from dantzig_path._estimators import classification
-from dantzig_path._estimators.classes import Classes
+from dantzig_path._estimators.class_labels import Classes
 
 
 def clouds(sizes, p=40, gap=2.5, seed=0):

@@ -13,13 +13,13 @@ from .._runtime.progress import Progress
 from .._solver.driver import Tracer
 from .._solver.functions import start_tracer
 from .._typing import Floats
-from .choice import choose
 from .criteria import EXACT_FIT, Criterion, score_path
 from .cross_validation import Search, Task, Validation
-from .folds import Split
+from .evidence import choose
 from .noise import universal_r
 from .refit import Model, Rows
-from .stopping import is_deep
+from .search import is_deep
+from .splits import Split
 
 
 class Fit(NamedTuple):

@@ -19,9 +19,9 @@ from .._solver.driver import Tracer
 from .._solver.prepared import Prepared
 from .._typing import Floats
 from .curve import Curve
-from .folds import Split
 from .refit import Model, Refit, Rows
-from .stopping import CONTENDER, Reached, Valley, edges, lasso_refit
+from .search import CONTENDER, Reached, Valley, edges, lasso_refit
+from .splits import Split
 
 MOST_KEPT = 200_000  # folds times columns: beyond that, no fold keeps its solver between stages
 MOST_KEPT_FOLDS = 10

@@ -13,7 +13,7 @@ from .._solver.driver import Tracer
 from .._typing import Floats, Ints, Variant
 from .curve import Curve
 from .refit import BATCH, GRAM_RESOLUTION, Model, Refit, Rows, middle, resolved_by_gram
-from .stopping import CONTENDER, Reached, Valley, edges, is_deep, lasso_refit
+from .search import CONTENDER, Reached, Valley, edges, is_deep, lasso_refit
 
 Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise

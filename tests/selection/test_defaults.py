@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
 from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC
-from dantzig_path._estimators import criteria
+from dantzig_path._selection import criteria
 
 ONE_SPLIT = ShuffleSplit(1, test_size=0.3, random_state=0)
 rules = pytest.mark.parametrize("rule", [DantzigSelector(), DantzigSelectorIC()], ids=str)

@@ -12,9 +12,9 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
 from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, dantzig_path
-from dantzig_path._estimators import cross_validation
-from dantzig_path._estimators.curve import Curve
-from dantzig_path._estimators.least_squares import SubsetFits
+from dantzig_path._selection import cross_validation
+from dantzig_path._selection.curve import Curve
+from dantzig_path._selection.least_squares import SubsetFits
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
 finishes = pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from .._precision.gauss import refitted_columns
 from .._precision.matrix import symmetrized
 from .._result.record import Status
 from .._typing import Floats, Ints
-from .folds import Split
+from .splits import Split
 
 STEP = 2**-0.25  # between two values of the grid
 STEPS_AT_A_TIME = 3

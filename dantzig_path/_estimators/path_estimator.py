@@ -14,17 +14,17 @@ from .._data.sample import Sample
 from .._data.weights import WeightKind
 from .._params import Options, require_choice, require_number
 from .._result.path import Path
+from .._result.summaries import coef_table
 from .._result.table import Table
-from .._result.tables import coef_table
 from .._runtime.parallel import map_responses, one_blas_thread_each
 from .._runtime.progress import Progress
+from .._selection.cross_validation import Task
+from .._selection.fitting import Fit
+from .._selection.refit import Refit
 from .._solver.driver import warn_of_early_end
 from .._solver.prepared import prepare
 from .._typing import Data, Floats, Ints, Names, Variant
 from .base import Estimator
-from .cross_validation import Task
-from .refit import Refit
-from .rules import Fit
 
 Result = TypeVar("Result")
 

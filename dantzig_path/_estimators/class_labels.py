@@ -16,8 +16,8 @@ from .._data.frames import as_frame, is_dask_frame, is_pandas, is_real
 from .._data.read import is_dask, read_vector
 from .._data.weights import WeightKind, are_counts
 from .._params import require_number
+from .._selection.splits import Split
 from .._typing import Data, Floats, Ints
-from .folds import Split
 
 
 def read_labels(y: Data, n: int) -> NDArray[Any]:

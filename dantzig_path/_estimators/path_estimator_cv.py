@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from .._params import require_choice
 from .._result.plot import plot_selection
+from .._selection.fitting import Plan, Validated
+from .._selection.splits import Split
 from .._typing import Floats
-from .folds import Split, SplitsRows
-from .linear import PathEstimator, gathered
-from .rules import Plan, Validated
+from .folds import SplitsRows
+from .path_estimator import PathEstimator, gathered
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

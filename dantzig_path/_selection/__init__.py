@@ -1,0 +1,1 @@
+"""The statistics of choosing r, without scikit-learn."""
