@@ -10,7 +10,15 @@ from . import whole_path
 from .measure import describe_machine
 
 SECTIONS = (
-    *("whole_path", "one_r", "cross_validation", "classification", "responses", "precision"),
+    *(
+        "whole_path",
+        "one_r",
+        "cross_validation",
+        "early_stopping",
+        "classification",
+        "responses",
+        "precision",
+    ),
     *("prediction", "relative_costs", "memory", "entry_points", "bandwidth"),
 )
 

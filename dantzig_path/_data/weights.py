@@ -26,6 +26,12 @@ def observations(sample: Sample, kind: WeightKind) -> Observations:
     return Observations(n, unit, min(n, _distinct_rows(sample)))
 
 
+def each_row_once(sample: Sample) -> Observations:
+    """The distinct rows with weight, however uneven that is."""
+    n = min(int(sample.row_numbers().max()) + 1, _distinct_rows(sample))
+    return Observations(n, sample.total_weight() / n, n)
+
+
 def _distinct_rows(sample: Sample) -> float:
     """Copies of a row, by a count or in the data, do not make it harder to fit the noise.
 

@@ -190,10 +190,10 @@ def _fit_indicator(
 
     Those means fall where the held-out indicators rise, which would pass for a signal.
     """
-    result, search = validate(task._replace(keep_paths=True), plan, r, n_jobs, job)
+    result, folds = validate(task._replace(keep_paths=True), plan, r, n_jobs, job)
     if not result.fit.coef.any():
         return result, np.zeros(len(held_out.rows))
-    models, means = search.models(result.fit.r), task.prepared.means
+    models, means = folds.models(result.fit.r), task.prepared.means
     columns = np.unique(np.concatenate([model.columns for model in models]))
     coefs, offsets = np.zeros((len(columns), len(models))), np.zeros(len(models))
     for fold, model in enumerate(models):

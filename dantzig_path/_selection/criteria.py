@@ -1,23 +1,20 @@
 """Information criteria. docs/selection.md has the formulas."""
 
-from math import log, sqrt
+from math import log
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import betainc, gammaln
 
 from .._data.weights import Observations
-from .._params import Options
 from .._result.record import Record
 from .._solver.driver import Tracer
-from .._typing import Floats, Ints, Variant
+from .._typing import Floats, Ints
 from .curve import Curve
-from .refit import BATCH, GRAM_RESOLUTION, Model, Refit, Rows, middle, resolved_by_gram
-from .search import CONTENDER, Reached, Valley, edges, is_deep, lasso_refit
+from .refit import BATCH, Model, middle, resolved_by_gram
 
 Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise
-LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
 LEVEL, CLEARLY_BETTER = 1e-3, 4  # of an F test, and a factor in the estimated prediction error
 
 
@@ -44,6 +41,11 @@ class Fits(NamedTuple):
         """That of the noise, as this model estimates it; 0 for an exact fit."""
         rss, copies = self.rss[model], self.sample.n / self.sample.distinct
         return float(rss / copies / max(self.freedom()[model], 1)) if rss > self.floor else 0.0
+
+    def generalized_errors(self) -> Floats:
+        """Craven and Wahba's estimates of the mean squared error on new rows."""
+        n = self.sample.distinct
+        return self.rss / self.sample.n / self.sample.unit * (n / self.freedom().clip(1)) ** 2
 
     def log_subsets(self, base: int = 0) -> Floats:
         """log C(p, k), for the features that each model has beyond those of the base."""
@@ -80,12 +82,12 @@ class Fits(NamedTuple):
         return scores
 
 
-def knot_fits(record: Record, sample: Observations, p: int) -> Fits:
-    rss, sizes = record.rss.clip(0), record.n_nonzero()
+def knot_fits(record: Record, sample: Observations, tracer: Tracer) -> Fits:
+    rss, sizes, p = record.rss.clip(0), record.n_nonzero(), int(tracer.penalised().sum())
     return Fits(record.r, rss, sizes, sample, p, record.fit_intercept, record.total_squares)
 
 
-def candidate_fits(model: Model, sample: Observations, p: int) -> Fits:
+def candidate_fits(model: Model, sample: Observations, tracer: Tracer) -> Fits:
     """The model at each r at which a criterion can be least."""
     record, knots = model.record, model.record.r
     on_gram = record.stats is not None and record.stats.arithmetic == "gram"
@@ -101,27 +103,12 @@ def candidate_fits(model: Model, sample: Observations, p: int) -> Fits:
         inside = curve.minimizers(model.refit.jumps)
     r = np.union1d(knots, inside.clip(knots[-1], knots[0]))[::-1]
     rss = np.full(len(r), np.inf)
-    fits = Fits(r, rss, model.sizes(r), sample, p, record.fit_intercept, record.total_squares)
+    fits = knot_fits(record, sample, tracer)._replace(r=r, rss=rss, sizes=model.sizes(r))
     needed = (fits.freedom() >= 1) | (r == r[0])
     rss[needed] = (
         model.squared_errors(model.rows, r[needed]) if model.refit.jumps else curve(r[needed])
     )
     return fits
-
-
-def lasso_past_its_best(tracer: Tracer, sample: Observations, variant: Variant) -> Record:
-    """The LASSO's path to its end, or far past its least AICc if that would be very long."""
-    limit, p = tracer.options.max_features, int(tracer.penalised().sum())
-    most = None if limit is None else 2 * limit + 10
-    lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, max_features=most))
-    size = LOOK_AHEAD
-    while True:
-        fits = knot_fits(record := lasso.extend(0, size), sample, p)
-        best = int(fits.corrected(2).argmin())
-        if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
-            continue
-        if lasso.finished or size >= (size := 2 * int(fits.sizes[best]) + LOOK_AHEAD):
-            return record
 
 
 def score(fits: Fits, criterion: Criterion, multiplicity: float | None) -> tuple[Floats, Floats]:
@@ -140,46 +127,3 @@ def score(fits: Fits, criterion: Criterion, multiplicity: float | None) -> tuple
         mallows = np.maximum(fits.rss, fits.floor) / variance + 2 * fits.sizes + search
         return np.where(scores < np.inf, mallows, np.inf), scores
     return scores, scores
-
-
-class Scored(NamedTuple):
-    model: Model
-    r: Floats
-    scores: Floats
-    deviances: Floats
-
-
-def score_path(
-    tracer: Tracer,
-    rows: Rows,
-    refit: Refit,
-    sample: Observations,
-    criterion: Criterion,
-    multiplicity: float | None,
-) -> Scored:
-    """Score the path as far as its least score can lie."""
-    p = int(tracer.penalised().sum())
-
-    def scored(record: Record, refit: Refit, multiplicity: float | None) -> Scored:
-        fits = candidate_fits(model := Model(record, rows, refit), sample, p)
-        return Scored(model, fits.r, *score(fits, criterion, multiplicity))
-
-    def reached() -> Reached:
-        best = result.deviances.argmin()
-        return Reached(result.r[-1], result.r[result.scores.argmin()], result.deviances[best])
-
-    if tracer.options.limited or not is_deep(rows.sample):
-        return scored(tracer.extend(), refit, multiplicity)
-    record = lasso_past_its_best(tracer, sample, tracer.options.variant)
-    if lasso_refit(refit).jumps:
-        _, r, scores, deviances = scored(record, refit, multiplicity)
-        least = deviances.min()
-    else:  # the valleys are those without the multiplicity term, but ours must be judged with it
-        fits = knot_fits(record, sample, p)
-        r, (scores, deviances) = record.r, score(fits, criterion, 0)
-        least = score(fits, criterion, multiplicity)[1].min()
-    spread = sqrt(2 * sample.n)  # of n log RSS
-    contenders = (deviances <= deviances.min() + CONTENDER * spread) | (scores == scores.min())
-    for edge in edges(Valley(least, spread, r[contenders].min()), r[0], 0, reached):
-        result = scored(tracer.extend(edge), refit, multiplicity)
-    return result

@@ -1,11 +1,8 @@
 """Exact cross-validation: each fold's held-out error is a piecewise-quadratic curve in r."""
 
-import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import sqrt
-from threading import Lock
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,14 +17,11 @@ from .._solver.prepared import Prepared
 from .._typing import Floats
 from .curve import Curve
 from .refit import Model, Refit, Rows
-from .search import CONTENDER, Reached, Valley, edges, lasso_refit
+from .search import Reached
 from .splits import Split
 
 MOST_KEPT = 200_000  # folds times columns: beyond that, no fold keeps its solver between stages
 MOST_KEPT_FOLDS = 10
-# The LASSO's last quarter of features takes three quarters of its time. On data with this many rows
-# one fold goes there first, and the others only if it finds something.
-SHALLOW, FEWEST_SHALLOW = 0.75, 300
 
 
 class Task(NamedTuple):
@@ -37,7 +31,7 @@ class Task(NamedTuple):
     options: Options
     penalty_factor: Floats | None
     refit: Refit
-    keep_paths: bool = False  # of the folds, for `Search.models`
+    keep_paths: bool = False  # of the folds, for `Folds.models`
 
 
 class _State(NamedTuple):
@@ -57,68 +51,36 @@ class Fold:
     cut_short: bool = False  # for lack of accuracy, with more than rounding left to fit
     state: _State | None = None
     record: Record | None = None
-    lock: AbstractContextManager[Any] = field(default_factory=Lock)
 
     def __getstate__(self) -> dict[str, Any]:
         """The solver stays in its process; another one starts the path again."""
-        return self.__dict__ | {"state": None, "lock": nullcontext()}
-
-    def lasso_curve(self, task: Task, until: float, size: int) -> Curve:
-        state = self._start(task)
-        state = state._replace(tracer=state.tracer.lasso(task.options))
-        return self._errors(state, lasso_refit(task.refit), np.inf, until, size)[0]
+        return self.__dict__ | {"state": None}
 
     def advance(self, task: Task, until: float) -> Self:
-        with self.lock:
-            start = np.inf if self.curve is None else self.curve.breaks[-1]
-            if not self.finished and start > until:
-                state = self._start(task)
-                part, record = self._errors(state, task.refit, start, until)
-                self.record = record if task.keep_paths else None
-                self.curve = part if self.curve is None else Curve.join([self.curve, part])
-                self.finished, self.cut_short = state.tracer.finished, state.tracer.cut_short
-                self.state = None if self.finished else self.state
+        start = np.inf if self.curve is None else self.curve.breaks[-1]
+        if self.finished or start <= until:
+            return self
+        training, test, tracer = state = self.state or self._start(task)
+        unit = self.unit(task.options)
+        record = tracer.extend(until * unit)
+        rows = test.compress(record) / sqrt(test.sample.total_weight())
+        part = Model(record, training, task.refit).curve(rows, max(start * unit, record.r[-1]))
+        part = replace(part, breaks=part.breaks / unit)
+        self.curve = part if self.curve is None else Curve.join([self.curve, part])
+        self.finished, self.cut_short = tracer.finished, tracer.cut_short
+        self.state = state if self.keep and not self.finished else None
+        self.record = record if task.keep_paths else None
         return self
 
     def _start(self, task: Task) -> _State:
-        if (state := self.state) is None:
-            training, products = task.prepared.split(self.split.train, self.split.test)
-            test = Rows(task.prepared.sample.take(self.split.test), products)
-            tracer = Tracer(training.problem(), task.options, task.penalty_factor)
-            state = _State(Rows.of(training), test, tracer)
-        self.state = state if self.keep else None
-        return state
-
-    def _errors(
-        self, state: _State, refit: Refit, start: float, until: float, size: int = sys.maxsize
-    ) -> tuple[Curve, Record]:
-        unit = self.unit(state.tracer.options)
-        record = state.tracer.extend(until * unit, size)
-        rows = state.test.compress(record) / sqrt(state.test.sample.total_weight())
-        curve = Model(record, state.training, refit).curve(rows, max(start * unit, record.r[-1]))
-        return replace(curve, breaks=curve.breaks / unit), record
+        training, products = task.prepared.split(self.split.train, self.split.test)
+        test = Rows(task.prepared.sample.take(self.split.test), products)
+        tracer = Tracer(training.problem(), task.options, task.penalty_factor)
+        return _State(Rows.of(training), test, tracer)
 
     def unit(self, options: Options) -> float:
         """Of r. A column's norm, which the raw variant's r carries, grows as the weight's root."""
         return sqrt(self.split.train_share) if options.variant == "raw" else 1.0
-
-
-@dataclass
-class WholePath:
-    """The path of all the data, which a worker thread can take towards the likely choice."""
-
-    tracer: Tracer | None
-
-    def __getstate__(self) -> dict[str, None]:
-        return {"tracer": None}
-
-    def advance(self, _: Task, until: float) -> None:
-        if self.tracer is not None:
-            self.tracer.extend(until)
-
-
-def _advance(path: Fold | WholePath, task: Task, until: float) -> Any:
-    return path.advance(task, until)
 
 
 def mean_and_standard_error(folds: Iterable[Floats], shares: Floats) -> tuple[Floats, Floats]:
@@ -149,24 +111,13 @@ class Validation:
         return float(self.mean(np.array([r]))[0]), float(self.standard_error(np.array([r]))[0])
 
 
-class Search:
-    """Follows the folds down from `top`, at most to `floor`."""
-
-    validation: Validation
+class Folds:
+    """Follows the folds down from `top`, the r_max of all the data."""
 
     def __init__(
-        self,
-        task: Task,
-        splits: list[Split],
-        whole: Tracer,
-        top: float,
-        floor: float,
-        n_jobs: int | None,
-        job: Progress | None,
+        self, task: Task, splits: list[Split], top: float, n_jobs: int | None, job: Progress | None
     ) -> None:
-        self._task, self._top, self._floor = task, top, floor
-        self._n_jobs, self._job = n_jobs, job
-        self._whole, self._likely = WholePath(whole), np.inf
+        self._task, self._top, self._n_jobs, self._job = task, top, n_jobs, job
         keep = len(splits) <= min(MOST_KEPT_FOLDS, MOST_KEPT / len(task.prepared.norms))
         self._folds = [Fold(split, keep) for split in splits]
         self._shares = np.array([split.test_share for split in splits])
@@ -175,14 +126,14 @@ class Search:
     def cut_short(self) -> bool:
         return any(fold.cut_short for fold in self._folds)
 
-    def run(self, n: float, stop_early: bool) -> Validation:
-        """n is the number of observations."""
-        stages = [self._floor]
-        for edge in (
-            edges(self._valley(n), self._top, self._floor, self._reached) if stop_early else stages
-        ):
-            self._advance(edge)
-        return self.validation
+    def advance(self, edge: float) -> Reached[Validation]:
+        """As `search` asks."""
+        tasks = [(fold, self._task, edge) for fold in self._folds]
+        self._folds = map_tasks(Fold.advance, tasks, self._n_jobs, self._job)
+        curves = [fold.curve for fold in self._folds if fold.curve is not None]
+        found = Validation(curves, self._shares, self._top, edge)
+        best = found.mean.minimizer(self._task.refit.jumps)
+        return found, found.mean.breaks[-1], best, found.mean(np.array([best]))[0]
 
     def models(self, r: float) -> list[Linear]:
         """Each fold's path at this r of the whole data, or at its end."""
@@ -196,52 +147,3 @@ class Search:
                 Linear(record.features[used], record.means[used], coefs[used], record.y_mean)
             )
         return models
-
-    def _reached(self) -> Reached:
-        mean = self.validation.mean
-        best = mean.minimizer(self._task.refit.jumps)
-        return Reached(mean.breaks[-1], best, self.validation.at(best)[0])
-
-    def _valley(self, n: float) -> Valley:
-        rows = len(self._task.prepared.sample.Y)
-        sizes = [int(SHALLOW * len(fold.split.training_rows(rows))) for fold in self._folds]
-        if rows < FEWEST_SHALLOW:
-            sizes = [sys.maxsize] * len(sizes)
-        curves = self._lasso_curves(self._folds, [sys.maxsize, *sizes[1:]])
-        valley, end = self._lasso_valley(curves, n), max(curve.breaks[-1] for curve in curves)
-        first = curves[0]
-        least = first(np.array([first.minimizer(jumps=False)]))[0]
-        margin = CONTENDER * valley.spread
-        if (
-            end > first.breaks[-1]
-            and min(valley.last_contender, first.last_below(least + margin)) <= end
-        ):
-            curves[1:] = self._lasso_curves(self._folds[1:], [sys.maxsize] * len(sizes[1:]))
-            return self._lasso_valley(curves, n)
-        return valley
-
-    def _lasso_curves(self, folds: list[Fold], sizes: list[int]) -> list[Curve]:
-        tasks = [
-            (fold, self._task, self._floor, size) for fold, size in zip(folds, sizes, strict=True)
-        ]
-        return map_tasks(Fold.lasso_curve, tasks, self._n_jobs, self._job)
-
-    def _lasso_valley(self, curves: list[Curve], n: float) -> Valley:
-        lasso = Validation(curves, self._shares, self._top, self._floor)
-        self._likely = lasso.mean.minimizer(self._task.refit.jumps)
-        least, spread = lasso.at(self._likely)
-        spread = max(spread, least * sqrt(2 / n))  # a few folds can agree by chance
-        return Valley(least, spread, lasso.mean.last_below(least + CONTENDER * spread))
-
-    def _advance(self, edge: float) -> None:
-        tasks: list[tuple[Fold | WholePath, Task, float]]
-        tasks = [(fold, self._task, edge) for fold in self._folds]
-        if self._n_jobs not in (None, 1) and edge > 0:
-            # To even out the workers' loads, one fold goes in two parts, and a short task is last.
-            halfway = max(1.2 * edge, sqrt(edge * min(self._likely, 4 * edge)))
-            tasks = [(self._folds[-1], self._task, halfway)] * self._folds[-1].keep + tasks
-            tasks.append((self._whole, self._task, self._likely))
-        done = map_tasks(_advance, tasks, self._n_jobs, self._job)
-        self._folds = [fold for fold in done if fold is not None][-len(self._folds) :]
-        curves = [fold.curve for fold in self._folds if fold.curve is not None]
-        self.validation = Validation(curves, self._shares, self._top, edge)

@@ -106,11 +106,6 @@ class Curve:
         r = self.minimizers(jumps)
         return float(r[first_least(self(r))])
 
-    def last_below(self, level: float) -> float:
-        """The lower end of the last piece that reaches down to `level`, or else breaks[0]."""
-        pieces, lowest = self._lowest(jumps=False)
-        return float(self.breaks[pieces[self(lowest) <= level].max(initial=-1) + 1])
-
     def first_below(self, level: float, jumps: bool) -> float | None:
         """The largest r up to breaks[0] at which the curve is at most `level`, if there is one."""
         if self.above <= level:

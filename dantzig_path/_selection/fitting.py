@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._data.weights import WeightKind, observations
+from .._data.weights import WeightKind, each_row_once, observations
 from .._params import Options
 from .._result.path import Path
 from .._runtime.parallel import count_threads
@@ -13,12 +13,12 @@ from .._runtime.progress import Progress
 from .._solver.driver import Tracer
 from .._solver.functions import start_tracer
 from .._typing import Floats
-from .criteria import EXACT_FIT, Criterion, score_path
-from .cross_validation import Search, Task, Validation
+from .criteria import EXACT_FIT, Criterion, candidate_fits, score
+from .cross_validation import Folds, Task, Validation
 from .evidence import choose
 from .noise import universal_r
 from .refit import Model, Rows
-from .search import is_deep
+from .search import Reached, Valley, can_stop_early, find_valley, search
 from .splits import Split
 
 
@@ -53,12 +53,12 @@ def fit_at(
 ) -> Fit:
     """Without r, at the one that the level of the noise suggests."""
     tracer, given = _start(task, n_jobs, r or 0.0), r is not None
+    rows = Rows.of(task.prepared)
     if r is None:
-        r = universal_r(tracer, observations(task.prepared.sample, weight_kind), sigma)
+        r = universal_r(tracer, rows, observations(task.prepared.sample, weight_kind), sigma)
     record = tracer.extend(r)
     early = record.r[-1] > r and record.status == "inaccurate" and (tracer.cut_short or given)
-    model = Model(record, Rows.of(task.prepared), task.refit)
-    return Fit.of(model, r, r, record.r[-1] if early else None)
+    return Fit.of(Model(record, rows, task.refit), r, r, record.r[-1] if early else None)
 
 
 def fit_by_criterion(
@@ -70,11 +70,21 @@ def fit_by_criterion(
     _: Progress | None,
 ) -> tuple[Fit, Floats, Floats]:
     """Also gives the candidate values of r and their scores."""
-    size, tracer = observations(task.prepared.sample, weight_kind), _start(task, n_jobs)
-    model, r, scores, deviances = score_path(
-        tracer, Rows.of(task.prepared), task.refit, size, criterion, multiplicity
-    )
-    best = r[choose(model, r, scores, deviances, size.n)]
+    count, tracer = observations(task.prepared.sample, weight_kind), _start(task, n_jobs)
+    rows = Rows.of(task.prepared)
+
+    def advance(edge: float) -> Reached[tuple[Model, Floats, Floats, Floats]]:
+        model = Model(tracer.extend(edge), rows, task.refit)
+        fits = candidate_fits(model, count, tracer)
+        scores, deviances = score(fits, criterion, multiplicity)
+        least = np.exp(deviances.min() / count.n)
+        return (model, fits.r, scores, deviances), fits.r[-1], fits.r[scores.argmin()], least
+
+    valley = Valley()
+    if can_stop_early(rows.sample, task.refit) and not task.options.limited:
+        valley = find_valley(tracer, rows, count, criterion, multiplicity)
+    model, r, scores, deviances = search(advance, valley, 0)
+    best = r[choose(model, r, scores, deviances, count.n)]
     return Fit.of(model, best, 0, model.record.r[-1] if tracer.cut_short else None), r, scores
 
 
@@ -102,26 +112,25 @@ def fit_by_validation(
 
 def validate(
     task: Task, plan: Plan, r: float | None, n_jobs: int | None, job: Progress | None
-) -> tuple[Validated, Search]:
+) -> tuple[Validated, Folds]:
     """Choose r, or follow the folds as far as a given one."""
     tracer = _start(task, n_jobs, r or 0.0)
     limited = task.options.limited or r is not None
     knots = tracer.extend(0.0 if limited else np.inf).r
-    tracer.threads = 1  # from here on, the folds have the cores
+    rows, floor, valley = Rows.of(task.prepared), float(knots[-1]) * limited, Valley()
+    if plan.stop_early and r is None and can_stop_early(rows.sample, task.refit):
+        valley = find_valley(tracer, rows, each_row_once(rows.sample), None, floor=floor)
     unlimited = task._replace(options=Options(task.options.variant, task.options.fit_intercept))
-    span = float(knots[0]), float(knots[-1]) if limited else 0.0
-    search = Search(unlimited, plan.splits, tracer, *span, n_jobs, job)
-    deep = r is None and len(plan.splits) > 1 and is_deep(task.prepared.sample)
-    validation = search.run(plan.n, plan.stop_early and deep)
+    folds = Folds(unlimited, plan.splits, float(knots[0]), n_jobs, job)
+    validation = search(folds.advance, valley, floor)
 
-    record = tracer.extend(validation.mean.minimizer(task.refit.jumps))
-    model = Model(record, Rows.of(task.prepared), task.refit)
-    r_min, r_1se = _choices(model, validation, plan) if r is None else (max(r, span[1]),) * 2
+    model = Model(tracer.extend(validation.mean.minimizer(task.refit.jumps)), rows, task.refit)
+    r_min, r_1se = _choices(model, validation, plan) if r is None else (max(r, floor),) * 2
     early_end = None
-    if search.cut_short or tracer.cut_short:
+    if folds.cut_short or tracer.cut_short:
         early_end = max(validation.mean.breaks[-1], r_min * tracer.cut_short)
     fit = Fit.of(model, r_min if plan.rule == "min" else r_1se, r_min, early_end)
-    return Validated(fit, validation, r_min, r_1se), search
+    return Validated(fit, validation, r_min, r_1se), folds
 
 
 def _choices(model: Model, validation: Validation, plan: Plan) -> tuple[float, float]:

@@ -8,12 +8,14 @@ from scipy.special import erfc
 from .._data.weights import Observations
 from .._solver.driver import Tracer
 from .._typing import Floats
-from .criteria import knot_fits, lasso_past_its_best
+from .criteria import knot_fits
+from .refit import Rows
+from .search import guiding_lasso
 
 SIGNAL = 6  # a smaller gain in AICc over the null model is common in pure noise
 
 
-def universal_r(tracer: Tracer, sample: Observations, sigma: float | None) -> float:
+def universal_r(tracer: Tracer, rows: Rows, sample: Observations, sigma: float | None) -> float:
     """The r at which noise passes as many bounds as it would bounds of sigma sqrt(2 log p).
 
     Features that are clearly more than noise do not count, so that adaptive factors work.
@@ -22,7 +24,7 @@ def universal_r(tracer: Tracer, sample: Observations, sigma: float | None) -> fl
     live = (v > 0) & (v < np.inf)
     even = not live.any() or v[live].min() == v[live].max()
     if sigma is None or not even:
-        estimate, theta = _lasso_of_least_aicc(tracer, sample)
+        estimate, theta = _lasso_of_least_aicc(tracer, rows, sample)
     sigma = estimate if sigma is None else sigma * sqrt(sample.unit)
     if even:
         return sigma * level / (v[live][0] if live.any() else 1)
@@ -39,10 +41,10 @@ def _equivalent_level(v: Floats, level: float) -> float:
     return np.exp(brentq(surplus, log(level / v.max() / 2), log(2 * level / v.min())))
 
 
-def _lasso_of_least_aicc(tracer: Tracer, sample: Observations) -> tuple[float, Floats]:
+def _lasso_of_least_aicc(tracer: Tracer, rows: Rows, sample: Observations) -> tuple[float, Floats]:
     """Its residual deviation and its standardized coefficients. It costs far less than our path."""
-    record = lasso_past_its_best(tracer, sample, "normalized")
-    fits = knot_fits(record, sample, int(tracer.penalised().sum()))
+    record = guiding_lasso(tracer, rows, sample, "normalized")
+    fits = knot_fits(record, sample, tracer)
     scores, theta = fits.corrected(2), np.zeros(record.n_features)
     best = int(scores.argmin()) if scores.min() < scores[0] - SIGNAL else 0
     theta[record.features] = record.used_coefs(record.r[best]) * record.norms

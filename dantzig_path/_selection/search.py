@@ -1,31 +1,42 @@
-"""Where a search over r may stop.
+"""How far a search over r must go.
 
-A score can rise and then fall far lower, so its past says nothing. The LASSO's score has its
-valleys where ours has, for a tenth of the work, so that is followed further and shows the way.
+A score can rise and then fall far lower, so its past does not tell where to stop. The LASSO has its
+valleys where the Dantzig selector has, for a tenth of the work, so one LASSO path goes ahead.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from math import sqrt
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from .._data.sample import Sample
-from .refit import Refit
+from .._data.weights import Observations
+from .._params import Options
+from .._result.record import Record
+from .._solver.driver import Tracer
+from .._typing import Variant
+from .criteria import Criterion, knot_fits, score
+from .refit import GRAM_RESOLUTION, Refit, Rows
 
-# The search passes every r at which the LASSO's score is within CONTENDER standard errors of its
-# least by the factor PAST_LASSO, and its own minimum by PAST_MINIMUM.
-CONTENDER, PAST_LASSO, PAST_MINIMUM = 0.3, 1.3, 1.5
-NEARLY_ZERO = 1e-4  # of r_max: from here the rest of a path is short
+Score = TypeVar("Score")
+
+LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
+SATURATED = 0.85  # of the rows: the LASSO's last features are its dearest, and no score wants them
+CONTENDER = 0.3  # standard errors from the LASSO's least score
+STEP, PAST_MINIMUM = 1.3, 1.2  # factors in r
+SHORTFALL = 1.7  # times the least error of the LASSO: with more, the valley is still to come
+FAR_BELOW = 0.03  # of the LASSO's contender: from here the rest of a path is one more step
+
+# A score down to some r, the r at which it ends, the r of its least value, and the error there.
+Reached: TypeAlias = tuple[Score, float, float, float]
 
 
 class Valley(NamedTuple):
-    least: float  # the LASSO's least score
-    spread: float  # its standard error
-    last_contender: float  # the lowest r with a score that is within CONTENDER of those
+    """The defaults have a search go to its end."""
 
-
-class Reached(NamedTuple):
-    end: float  # how far the search has come
-    best: float  # the r of least score so far
-    least: float
+    contender: float = 0.0  # the lowest r at which the LASSO scores nearly its best
+    least: float = 0.0  # its least error
 
 
 def is_deep(sample: Sample) -> bool:
@@ -34,24 +45,53 @@ def is_deep(sample: Sample) -> bool:
     return min(n, p) > 80 and (p > 500 or 2 * p > n)
 
 
-def lasso_refit(refit: Refit) -> Refit:
-    """Least squares on the whole support is dear, and is best at a larger r than the path."""
-    return Refit(None, 0) if refit == Refit("gauss", 0) else refit
+def can_stop_early(sample: Sample, refit: Refit) -> bool:
+    """Truncation keeps a feature only far below the r at which the LASSO takes it."""
+    return is_deep(sample) and refit.kind != "truncated"
 
 
-def edges(
-    valley: Valley, top: float, floor: float, reached: Callable[[], Reached]
-) -> Iterator[float]:
-    """The falling values of r to which to take the search, which `reached` then describes."""
-    edge = valley.last_contender / PAST_LASSO
+def guiding_lasso(
+    tracer: Tracer, rows: Rows, count: Observations, variant: Variant, floor: float = 0.0
+) -> Record:
+    """The LASSO's path as far as a better model than its best by AICc is conceivable."""
+    limit, (n, p) = tracer.options.max_features, rows.sample.shape
+    most = None if limit is None else 2 * limit + 10
+    lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, floor, max_features=most))
+    size, largest = LOOK_AHEAD, int(SATURATED * n) if p >= n and is_deep(rows.sample) else p + 1
     while True:
-        yield (edge := max(edge * (edge > NEARLY_ZERO * top), floor))
-        end, best, least = reached()
-        if edge == floor or end > edge:
-            return
-        if best < PAST_MINIMUM * edge:
-            edge = min(best / PAST_MINIMUM, 0.9 * edge)
-        elif least > valley.least + valley.spread:  # the LASSO's valley is still to come
-            edge /= PAST_MINIMUM
-        else:
-            return
+        fits = knot_fits(record := lasso.extend(0, min(size, largest)), count, tracer)
+        best = int(fits.corrected(2).argmin())
+        if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
+            continue
+        if lasso.finished or size >= min(size := 2 * int(fits.sizes[best]) + LOOK_AHEAD, largest):
+            return record
+
+
+def find_valley(
+    tracer: Tracer,
+    rows: Rows,
+    count: Observations,
+    criterion: Criterion | None,
+    multiplicity: float | None = 0.0,
+    floor: float = 0.0,
+) -> Valley:
+    """The LASSO's, by a criterion, or without one by what cross-validation should find."""
+    record = guiding_lasso(tracer, rows, count, tracer.options.variant, floor)
+    fits = knot_fits(record, count, tracer)
+    scores, deviances = score(fits, criterion or "aicc", 0)
+    near = deviances <= deviances.min() + CONTENDER * sqrt(2 * count.n)
+    contender = float(fits.r[near | (scores == scores.min())].min())
+    if criterion is None:
+        return Valley(contender, fits.generalized_errors().min())
+    return Valley(contender, np.exp(score(fits, criterion, multiplicity)[1].min() / count.n))
+
+
+def search(advance: Callable[[float], Reached[Score]], valley: Valley, floor: float) -> Score:
+    """Have `advance(r)` take a score down to r, until its minimum cannot be far below that."""
+    edge = max(valley.contender / STEP, floor)
+    while True:
+        found, end, best, least = advance(edge)
+        settled = best >= PAST_MINIMUM * edge and least <= SHORTFALL * valley.least
+        if settled or edge == floor or end > edge:
+            return found
+        edge = max(edge / STEP * (edge > FAR_BELOW * valley.contender), floor)

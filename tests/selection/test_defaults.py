@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
 from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC
-from dantzig_path._selection import criteria
+from dantzig_path._selection import search
 
 ONE_SPLIT = ShuffleSplit(1, test_size=0.3, random_state=0)
 rules = pytest.mark.parametrize("rule", [DantzigSelector(), DantzigSelectorIC()], ids=str)
@@ -106,7 +106,7 @@ def test_the_search_for_the_noise_level_ends_well_past_its_best_model(monkeypatc
     X, y = regression(150, 400)
     expected = DantzigSelector().fit(X, y).r_
     assert DantzigSelector(max_features=30).fit(X, y).r_ == pytest.approx(expected)
-    monkeypatch.setattr(criteria, "LOOK_AHEAD", 30)
+    monkeypatch.setattr(search, "LOOK_AHEAD", 30)
     assert DantzigSelector().fit(X, y).r_ == pytest.approx(expected)
 
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
 from truth import least_squares, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, dantzig_path
-from dantzig_path._selection import cross_validation
+from dantzig_path._selection import search
 from dantzig_path._selection.curve import Curve
 from dantzig_path._selection.least_squares import SubsetFits
 
@@ -136,29 +136,69 @@ def test_a_criterion_that_stops_early_chooses_as_on_the_whole_path(criterion, re
         assert refit == "truncated" or early.path_.r[-1] > 0 == whole.path_.r[-1]
 
 
-@pytest.mark.parametrize("correlation", [0, 0.985])
-def test_folds_follow_the_lasso_to_its_end_if_the_first_finds_a_late_valley(
-    rng, monkeypatch, correlation
-):
-    monkeypatch.setattr(cross_validation, "FEWEST_SHALLOW", 0)
-    monkeypatch.setattr(cross_validation, "SHALLOW", 0.2)
-    X = rng.standard_normal((130, 110))
-    X[:, 1] = correlation * X[:, 0] + (1 - correlation**2) ** 0.5 * X[:, 1]
-    y = (
-        (X[:, 0] - X[:, 1]) / (X[:, 0] - X[:, 1]).std()
-        + 0.3 * X[:, 2]
-        + 0.2 * rng.standard_normal(130)
-    )
-    early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
-    assert early.r_ == pytest.approx(whole.r_)
+def new_error(X, y, n, weights=None, **options):
+    return 1 - DantzigSelectorCV(**options).fit(X[:n], y[:n], weights).score(X[n:], y[n:])
+
+
+@pytest.mark.parametrize("shape", [(120, 100), (250, 300)])
+@pytest.mark.parametrize("setting", ["plain", "weights", "gauss", "truncated"])
+def test_stopping_early_costs_nothing_on_new_rows_where_a_valley_is_hidden(rng, shape, setting):
+    n, refit = shape[0], setting if setting in ("gauss", "truncated") else None
+    for gap in (0.1, 0.15, 0.25):
+        X = rng.standard_normal((n + 1000, shape[1]))
+        y, X[:, 1] = X[:, 1] + X[:, 2] + 0.1 * rng.standard_normal(len(X)), X[:, 0] + gap * X[:, 1]
+        weights = rng.lognormal(0, 0.7, n) if setting == "weights" else None
+        early, whole = (
+            new_error(X, y, n, weights, refit=refit, stop_early=s) for s in (True, False)
+        )
+        assert early < whole + 0.05
 
 
 def test_stopping_early_keeps_the_minimum_well_inside():
-    X, y = regression(100, 300, noise=3)
-    early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
-    assert whole.cv_r_[-1] == 0 < 1.5 * early.cv_r_[-1] <= early.r_ == pytest.approx(whole.r_)
+    for seed in range(8):
+        X, y = regression(100, 300, seed, noise=3)
+        early, whole = (DantzigSelectorCV(stop_early=stop).fit(X, y) for stop in (True, False))
+        assert whole.cv_r_[-1] == 0 < 1.2 * early.cv_r_[-1] <= early.r_
+        searched = np.geomspace(early.cv_r_[0], early.cv_r_[-1], 500)
+        assert early.cv_error(early.r_)[0] <= whole.cv_error(searched)[0].min() * (1 + 1e-9)
     with pytest.raises(ValueError, match="known only"):
         early.cv_error(0)
+
+
+def test_a_truncated_model_is_searched_to_the_end():
+    assert DantzigSelectorCV(refit="truncated").fit(*regression(100, 300)).cv_r_[-1] == 0
+
+
+@pytest.mark.parametrize(
+    ("best", "least", "floor", "edges"),
+    [
+        (20, 1.6, 0, [10]),
+        (11, 1, 0, [10, 10 / 1.3]),  # the minimum is too near the edge
+        (20, 1.8, 7, [10, 10 / 1.3, 7]),  # the LASSO did much better
+        (0, 1, 0, [*10 / 1.3 ** np.arange(14), 0]),
+    ],
+)
+def test_the_edges_of_a_search(best, least, floor, edges):
+    def advance(edge):
+        seen.append(edge)
+        return "score", edge, best, least
+
+    seen = []
+    assert search.search(advance, search.Valley(13, 1), floor) == "score"
+    assert_allclose(seen, edges)
+
+
+def test_the_guide_stops_short_of_a_saturated_fit_and_the_search_passes_its_contenders(monkeypatch):
+    (X, y), guides, guide = regression(100, 300, noise=3), [], search.guiding_lasso
+    monkeypatch.setattr(search, "guiding_lasso", lambda *a: guides.append(guide(*a)) or guides[0])
+    model, (lasso,) = DantzigSelectorCV().fit(X, y), guides
+    K = lasso.n_nonzero() + 2
+    aicc = 100 * np.log(lasso.rss) + 2 * K * 100 / (100 - K - 1)
+    assert K.max() - 2 in (84, 85)
+    steps = np.log(lasso.r[aicc <= aicc.min() + 0.3 * 200**0.5].min() / model.cv_r_[-1]) / np.log(
+        1.3
+    )
+    assert steps == pytest.approx(max(round(steps), 1))
 
 
 def test_almost_noiseless_data_gets_its_tiny_r():
