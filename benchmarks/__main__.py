@@ -10,16 +10,8 @@ from . import whole_path
 from .measure import describe_machine
 
 SECTIONS = (
-    *(
-        "whole_path",
-        "one_r",
-        "cross_validation",
-        "early_stopping",
-        "classification",
-        "responses",
-        "precision",
-    ),
-    *("prediction", "relative_costs", "memory", "entry_points", "bandwidth"),
+    *("whole_path", "one_r", "cross_validation", "early_stopping", "classification", "responses"),
+    *("precision", "prediction", "relative_costs", "memory", "entry_points", "bandwidth"),
 )
 
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)
