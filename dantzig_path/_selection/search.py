@@ -25,7 +25,7 @@ LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in
 SATURATED = 0.85  # of the rows: the LASSO's last features are its dearest, and no score wants them
 CONTENDER = 0.3  # standard errors from the LASSO's least score
 STEP, PAST_MINIMUM = 1.3, 1.2  # factors in r
-SHORTFALL = 1.7  # times the least error of the LASSO: with more, the valley is still to come
+SHORTFALL = 1.5  # times the least error of the LASSO: with more, the valley is still to come
 FAR_BELOW = 0.03  # of the LASSO's contender: from here the rest of a path is one more step
 
 # A score down to some r, the r at which it ends, the r of its least value, and the error there.

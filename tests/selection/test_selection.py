@@ -172,9 +172,9 @@ def test_a_truncated_model_is_searched_to_the_end():
 @pytest.mark.parametrize(
     ("best", "least", "floor", "edges"),
     [
-        (20, 1.6, 0, [10]),
+        (20, 1.4, 0, [10]),
         (11, 1, 0, [10, 10 / 1.3]),  # the minimum is too near the edge
-        (20, 1.8, 7, [10, 10 / 1.3, 7]),  # the LASSO did much better
+        (20, 1.6, 7, [10, 10 / 1.3, 7]),  # the LASSO did much better
         (0, 1, 0, [*10 / 1.3 ** np.arange(14), 0]),
     ],
 )
