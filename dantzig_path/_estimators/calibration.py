@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from .._selection.evidence import LUCKY_GAIN
 from .._selection.fitting import Plan
 from .._typing import Floats, Ints
 from .class_labels import Classes, logits
@@ -12,9 +13,6 @@ from .class_labels import Classes, logits
 # Of each slope, for scores on which separated classes lie 2 apart. It keeps the probabilities of
 # separable classes short of certainty. Held-out log loss hardly changes from 3 to 30.
 PRIOR_VARIANCE = 8
-# A score's r was chosen on the same rows, so in pure noise it often gains a little on its own
-# class, in n log(error). Its prior deviation rises from 0 to the full one between these gains.
-GAINS = 2, 50
 
 
 class HeldOut(NamedTuple):
@@ -71,5 +69,6 @@ def _factors(centred: Floats, codes: Ints, weights: Floats) -> Floats:
     spreads = np.sqrt(weights @ centred**2 / n)
     spreads[spreads == 0] = np.inf
     correlations = (weights @ (centred * own) / (n * spreads * deviations)).clip(0, 1 - 1e-12)
-    trust = np.interp(-n * np.log1p(-(correlations**2)), GAINS, (0, 1))
+    gains = -n * np.log1p(-(correlations**2))
+    trust = (1 - LUCKY_GAIN / gains.clip(LUCKY_GAIN)) ** 2  # r was chosen on the same rows
     return PRIOR_VARIANCE**0.5 * trust * 2 * deviations / spreads

@@ -4,7 +4,7 @@ from math import log
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import betainc, gammaln
+from scipy.special import betaincinv, gammaln
 
 from .._data.weights import Observations
 from .._result.record import Record
@@ -15,7 +15,7 @@ from .refit import BATCH, Model, middle, resolved_by_gram
 
 Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise
-LEVEL, CLEARLY_BETTER = 1e-3, 4  # of an F test, and a factor in the estimated prediction error
+RARE = 1e-3
 
 
 class Fits(NamedTuple):
@@ -47,39 +47,27 @@ class Fits(NamedTuple):
         n = self.sample.distinct
         return self.rss / self.sample.n / self.sample.unit * (n / self.freedom().clip(1)) ** 2
 
-    def log_subsets(self, base: int = 0) -> Floats:
-        """log C(p, k), for the features that each model has beyond those of the base."""
-        pool = max(self.p - (self.sizes[base] - self.sizes[0]), 0)
-        chosen = np.clip(self.sizes - self.sizes[base], 0, pool)
-        return gammaln(pool + 1) - gammaln(chosen + 1) - gammaln(pool - chosen + 1)
+    def log_subsets(self) -> Floats:
+        """log C(p, k), for the k penalised features of each model."""
+        chosen = np.clip(self.sizes - self.sizes[0], 0, self.p)
+        return gammaln(self.p + 1) - gammaln(chosen + 1) - gammaln(self.p - chosen + 1)
 
     def corrected(self, price: float, search: Floats | float = 0) -> Floats:
-        """n log(RSS / n), plus the price of each parameter with the correction of AICc."""
+        """n log(RSS / n), plus the price of each parameter with the correction of AICc.
+
+        The correction would bar a nearly saturated model however well it fits. So with more rows
+        than features it is at most the gain that least squares has in noise with the chance RARE.
+        """
         n, freedom = self.sample.n, self.freedom()
         K = self.sizes + self.intercept + 1  # the variance counts too
-        penalty = K + n / self.sample.distinct * K * (K + 1) / np.maximum(freedom - 2, 1e-9)
-        scores = n * np.log(np.maximum(self.rss, self.floor) / n) + price * penalty + search
-        scores[freedom <= 2] = np.inf
-        return self._with_overwhelming(scores)
-
-    def _with_overwhelming(self, scores: Floats) -> Floats:
-        """The correction bars a nearly saturated model however well it fits. One that predicts
-        far better than the best, by an F test over all subsets, wins by the margin of that test."""
-        best, freedom = int(scores.argmin()), self.freedom()
-        ratios = np.maximum(self.rss, self.floor) / max(self.rss[best], self.floor)
-        # Among the many saturated fits of wide data, some to whole numbers are exact by chance.
-        credible = (self.rss > self.floor) | (freedom[0] > self.p)
-        rivals = credible & (freedom >= 1) & (freedom < freedom[best]) & (freedom < self.sizes + 3)
-        rivals &= CLEARLY_BETTER * ratios * freedom[best] ** 2 < freedom**2
-        if not rivals.any():
-            return scores
-        chance = betainc(freedom[rivals] / 2, (freedom[best] - freedom[rivals]) / 2, ratios[rivals])
-        margins = np.log(np.maximum(chance, 1e-300) / LEVEL) + self.log_subsets(best)[rivals]
-        start = scores[best] if scores[best] < np.inf else 0
-        scores[rivals] = np.minimum(
-            scores[rivals], np.where(margins < 0, start + 2 * margins, np.inf)
-        )
-        return scores
+        correction = np.full(len(K), np.inf)
+        terms = price * n / self.sample.distinct * K * (K + 1)
+        np.divide(terms, freedom - 2, correction, where=freedom > 2)
+        if freedom[0] > self.p and (full := (freedom >= 1) & (freedom <= K)).any():
+            chances, spent = RARE * np.exp(-self.log_subsets()[full]), freedom[0] - freedom[full]
+            left = betaincinv(freedom[full] / 2, spent.clip(1e-9) / 2, chances).clip(EXACT_FIT)
+            correction[full] = np.minimum(correction[full], -n * np.log(left))
+        return n * np.log(np.maximum(self.rss, self.floor) / n) + price * K + correction + search
 
 
 def knot_fits(record: Record, sample: Observations, tracer: Tracer) -> Fits:

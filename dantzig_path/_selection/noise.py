@@ -9,10 +9,9 @@ from .._data.weights import Observations
 from .._solver.driver import Tracer
 from .._typing import Floats
 from .criteria import knot_fits
+from .evidence import LUCKY_GAIN
 from .refit import Rows
 from .search import guiding_lasso
-
-SIGNAL = 6  # a smaller gain in AICc over the null model is common in pure noise
 
 
 def universal_r(tracer: Tracer, rows: Rows, sample: Observations, sigma: float | None) -> float:
@@ -46,6 +45,6 @@ def _lasso_of_least_aicc(tracer: Tracer, rows: Rows, sample: Observations) -> tu
     record = guiding_lasso(tracer, rows, sample, "normalized")
     fits = knot_fits(record, sample, tracer)
     scores, theta = fits.corrected(2), np.zeros(record.n_features)
-    best = int(scores.argmin()) if scores.min() < scores[0] - SIGNAL else 0
+    best = int(scores.argmin()) if scores.min() < scores[0] - LUCKY_GAIN else 0
     theta[record.features] = record.used_coefs(record.r[best]) * record.norms
     return sqrt(fits.variance(best)), theta

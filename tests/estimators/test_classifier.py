@@ -421,3 +421,11 @@ def test_grouped_folds_are_stratified(seed):
     folds = Classes.read(y, None, None, "auto").folds(5, groups, seed)
     assert np.bincount(folds[y == 0]).tolist() == [16] * 3
     assert np.bincount(folds[y == 1]).tolist() == [4] * 3
+
+
+def test_a_few_held_out_rows_are_little_evidence():
+    X, y = clouds((1000, 1000), 20, 0, seed=99)
+    for seed in range(10):
+        A, b = clouds((300, 300), 20, 0, seed)
+        model = DantzigClassifier(cv=(np.arange(600) < 12) - 1).fit(A, b)
+        assert log_loss(y, model.predict_proba(X)) < np.log(2) + 0.25

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
 from truth import least_squares, regression
 
-from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC
+from dantzig_path import DantzigSelector, DantzigSelectorCV, DantzigSelectorIC, lasso_path
 from dantzig_path._selection import search
 
 ONE_SPLIT = ShuffleSplit(1, test_size=0.3, random_state=0)
@@ -255,3 +255,39 @@ def test_uneven_bounds_are_passed_by_noise_as_often_as_even_ones(rng):
     X = rng.standard_normal((50, 20))
     r = DantzigSelector(sigma=2, penalty_factor=factor).fit(X, 0.1 * rng.standard_normal(50)).r_
     assert norm.sf(r * factor / 2).mean() == pytest.approx(norm.sf((2 * np.log(20)) ** 0.5))
+
+
+# Better than chance
+
+
+def test_a_few_held_out_rows_are_no_evidence_for_huge_coefficients():
+    for seed in range(60):
+        A, y = regression(400, 4, seed)
+        X = np.c_[A, A.sum(axis=1), A[:, 0] - A[:, 1]].round(4)
+        model = DantzigSelectorCV(ShuffleSplit(1, test_size=8, random_state=0)).fit(X, y)
+        assert abs(model.coef_ * X.std(axis=0)).max() < 10 * y.std()
+
+
+@pytest.mark.parametrize("n", [8, 12])
+def test_whole_numbers_that_wide_data_fits_exactly_by_chance_are_not_believed(rng, n):
+    X = rng.choice([-1.0, 1], (n, 200))
+    sizes = [picks(DantzigSelectorIC(), X, y) for y in rng.integers(0, 4, (150, n))]
+    assert max(sizes) <= n - 4
+
+
+@rules
+def test_noise_is_seldom_fitted_by_all_of_few_columns(rng, rule):
+    X = rng.standard_normal((10, 8))
+    assert np.mean([picks(rule, X, y) > 6 for y in rng.standard_normal((300, 10))]) < 0.02
+
+
+def test_the_noise_level_ignores_a_model_that_luck_could_give(rng):
+    X = rng.standard_normal((40, 100))
+    Y = rng.standard_normal((100, 40))
+    plain = Y.std(axis=1, ddof=1) * (2 * np.log(100)) ** 0.5
+    for path, r, null_r in zip(
+        lasso_path(X, Y.T), DantzigSelector().fit(X, Y.T).r_, plain, strict=True
+    ):
+        path = path.until(path.r_at(n_features=30))
+        aicc = 40 * np.log(path.rss(path.r)) + 2 * (K := path.n_nonzero + 2) * 40 / (39 - K)
+        assert np.isclose(r, null_r) == (aicc[0] - aicc.min() < 6)
