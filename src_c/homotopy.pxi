@@ -2,7 +2,7 @@
 
 @cython.final
 cdef class Homotopy:
-    """Follows one path. `start` it or `resume` another, then `run` it as often as needed.
+    """Follows one path. `start` it, then `run` it as often as needed.
 
     w and v are zero for an unpenalised column and infinite for an excluded one. Coefficients and
     multipliers are recorded times their units.
@@ -31,7 +31,6 @@ cdef class Homotopy:
     cdef Py_ssize_t max_features, max_knots
     cdef Py_ssize_t pivots, stalled, degenerate_pivots
     cdef Py_ssize_t reinversions_before  # r last fell
-    cdef readonly Py_ssize_t sound_knots  # the leading ones, before any ill-conditioned basis
 
     def __init__(self, Design design, Response response, w, v, coef_units, dual_units, callback, *,
                  bint lasso, bint extended, bint exact_ties, double y_norm, rounding):
@@ -62,21 +61,7 @@ cdef class Homotopy:
                 self.end = max(r_min, r_min_ratio * self.primal.level)
                 self.record.append(self.primal.level, self.rss(), 0)
                 self.squared_change()
-                self.state, self.sound_knots = self.stop_reason(), 1
-
-    def resume(self, Homotopy other):
-        """Take over the sound knots of an attempt that has at least two, and its basis there."""
-        cdef Py_ssize_t knot = other.sound_knots - 1
-        self.max_features, self.max_knots, self.end = other.max_features, other.max_knots, other.end
-        if self.gram_columns is not None:
-            self.gram_columns.design.use_coarse_copy(self.basis.meter)
-        self.record.inherit(other.record, knot)
-        self.primal.first_level = other.primal.first_level
-        self.primal.level = self.record.knots[knot - 1].r
-        with nogil:
-            self.state = restore_basis(self.primal_control, self.dual_control, other.record, knot,
-                                       self.lasso)
-            self.squared_change()
+                self.state = self.stop_reason()
 
     def run(self, double until, Py_ssize_t size, Team team):
         """Pivot until the path ends, or to a verified knot at or below `until` or with at least
@@ -92,7 +77,6 @@ cdef class Homotopy:
             if self.record.count > 1 and self.state <= UNBOUNDED_DUAL and not self.passes_audit():
                 self.state = FAILED_AUDIT
                 self.record.count -= 1
-            self.sound_knots = min(self.sound_knots, self.record.count)
 
     @property
     def status(self):
@@ -201,17 +185,8 @@ cdef class Homotopy:
             self.stalled, self.reinversions_before = 0, self.reinversions()
         if not self.design.euclidean and self.response.total_squares > 0:
             self.cancellation = max(self.cancellation, (self.primal.size / self.primal.base) ** 2)
-        if self.sound_knots == self.record.count and self.well_conditioned():
-            self.sound_knots += 1
         self.record.append(self.primal.level, self.rss(), self.squared_change())
         return self.stop_reason()
-
-    cdef inline bint well_conditioned(self) noexcept nogil:
-        """Whether more precise arithmetic would have taken the same step."""
-        cdef double bound = self.primal.level * self.primal.least_bound
-        return (self.primal.speed <= SOUND_CONDITION * l1_norm(self.tight.target, self.tight.count)
-                and self.primal.size <= SOUND_CONDITION * bound
-                and self.primal.bound_shift == 0 and self.cancellation <= SOUND_CONDITION)
 
     cdef inline bint oversized(self) noexcept nogil:
         cdef double theta = l1_norm(self.support.value.hi, self.support.count)

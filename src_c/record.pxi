@@ -74,9 +74,6 @@ cdef class Record:
         return self.features[(<uint16_t*>side.labels.data)[entry] if self.label_size == 2
                              else (<uint32_t*>side.labels.data)[entry]]
 
-    cdef inline double value(self, RecordedSide side, Py_ssize_t entry) noexcept nogil:
-        return (<double*>side.values.data)[entry] / side.units[self.feature(side, entry)]
-
     cdef int append(self, double r, double rss, double squared_change) except -1 nogil:
         cdef Py_ssize_t start = self.start(self.count)
         self.write(self.primal, start)
@@ -117,26 +114,6 @@ cdef class Record:
         for entry in range(self.start(self.count - 1), self.start(self.count)):
             if self.feature(self.primal, entry) == column:
                 (<double*>self.primal.values.data)[entry] = 0
-
-    cdef int inherit(self, Record other, Py_ssize_t count) except -1:
-        """Take the first knots of another record of the same features."""
-        cdef Py_ssize_t entry, entries = other.start(count)
-        cdef RecordedSide own, source
-        cdef Buffer target, origin
-        parts = [(self.knot_buffer, other.knot_buffer, count * sizeof(Knot))]
-        for own, source in ((self.primal, other.primal), (self.dual, other.dual)):
-            parts.append((own.values, source.values, entries * sizeof(double)))
-            parts.append((own.labels, source.labels, entries * self.label_size))
-            for entry in range(entries):
-                self.used = max(self.used, other.label[other.feature(source, entry)])
-        for target, origin, size in parts:
-            target.reserve(size + 1)
-            memcpy(target.data, origin.data, size)
-        for entry in range(self.used):
-            self.features[entry] = other.features[entry]
-            self.label[self.features[entry]] = entry + 1
-        self.knots, self.count = <Knot*>self.knot_buffer.data, count
-        return 0
 
     cdef dict arrays(self, bint final):
         """Those of a final record are views of it."""

@@ -59,9 +59,6 @@ cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_GROWTH = 9e-4
 # the data still hold. Past the second, so does float64 in a least-squares fit.
 cdef double GRAM_CONDITION = 1e6
 GRAM_CONDITION_LIMIT, FLOAT64_CONDITION_LIMIT = GRAM_CONDITION, 1e8
-# Of the targets and of r: while the speed and the size stay below this, float64 has ten digits of
-# each step, so more precise arithmetic can go on from there.
-cdef double SOUND_CONDITION = 1e5
 # In roundings of the size, which counts as at most this many times |y|: a larger correlation at
 # r = 0 is a part of the least-squares fit that was passed over.
 RESIDUAL_CORRELATION_LIMIT = 16

@@ -60,8 +60,8 @@ class Stats(NamedTuple):
     reinversions : int
         Times that the basis was inverted afresh.
     arithmetic : str
-        The attempt that gave the path: "gram", "float64", "resumed double-double",
-        "double-double" or "lenient double-double".
+        The attempt that gave the path: "gram", "float64", "double-double" or
+        "lenient double-double".
     given_up : tuple of (str, str)
         The arithmetic of each attempt that was given up, with the reason.
     """

@@ -12,13 +12,11 @@ class Attempt(NamedTuple):
     on_gram: bool = False  # only for data that was reduced to a Gram matrix
     extended: bool = False
     exact_ties: bool = False
-    resumes: bool = False  # goes on from the sound knots of the attempt before, if it has any
 
 
 ATTEMPTS = (
     Attempt("gram", on_gram=True),
     Attempt("float64"),
-    Attempt("resumed double-double", extended=True, exact_ties=True, resumes=True),
     Attempt("double-double", extended=True, exact_ties=True),
     Attempt("lenient double-double", extended=True),
 )
@@ -56,13 +54,6 @@ def next_attempt(attempt: Attempt, reason: str, core: _core.Homotopy | None) -> 
     """The next one that could do better."""
     if attempt.extended and reason == OVERSIZED:
         return None
-    for later in ATTEMPTS[ATTEMPTS.index(attempt) + 1 :]:
-        if later.resumes:
-            promising = core is not None and core.sound_knots > 1
-        else:
-            promising = (
-                later.extended or not core or core.condition() <= _core.FLOAT64_CONDITION_LIMIT
-            )
-        if promising:
-            return later
-    return None
+    float64_may_do = not core or core.condition() <= _core.FLOAT64_CONDITION_LIMIT
+    later = ATTEMPTS[ATTEMPTS.index(attempt) + 1 :]
+    return next((other for other in later if other.extended or float64_may_do), None)

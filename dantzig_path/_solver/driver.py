@@ -80,7 +80,6 @@ class Tracer:
         self._callback = _Callback()
         self._bounds: Bounds | None = None
         self._core: _core.Homotopy | None = None
-        self._earlier: _core.Homotopy | None = None  # to be resumed
         self._longest: Record | None = None  # the best of the attempts that were given up
 
     def lasso(self, options: Options) -> "Tracer":
@@ -163,10 +162,7 @@ class Tracer:
         fresh = self._core is None
         self._callback.core = self._core = core = self._core or self._new_core()
         try:
-            if fresh and self._earlier is not None:
-                core.resume(self._earlier)
-                self._earlier = None
-            elif fresh:
+            if fresh:
                 core.start(*self.options.limits(), until > 0 or self.options.limited)
             if self.threads == 1:
                 core.run(until, size, _core.ALONE)
@@ -191,7 +187,7 @@ class Tracer:
         if (attempt := next_attempt(self._attempt, reason, core)) is None:
             self._final = self._verified_part()
             return
-        self._attempt, self._earlier = attempt, core if attempt.resumes else None
+        self._attempt = attempt
         if self.problem.factored is not None:
             self.problem, self._bounds = self.problem.factored(), None
 

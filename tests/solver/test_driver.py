@@ -17,7 +17,7 @@ from dantzig_path import (
 from dantzig_path._solver import driver, twins
 
 X, y = regression(40, 12)
-NAMES = ["gram", "float64", "resumed double-double", "double-double", "lenient double-double"]
+NAMES = ["gram", "float64", "double-double", "lenient double-double"]
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def spoil(monkeypatch):
     return spoil
 
 
-@pytest.mark.parametrize("count", range(5))
+@pytest.mark.parametrize("count", range(4))
 def test_each_attempt_is_tried_in_turn(spoil, count):
     expected = dantzig_path(X, y)
     spoil(dict.fromkeys(NAMES[:count], 2.0))
@@ -53,19 +53,18 @@ def test_each_attempt_is_tried_in_turn(spoil, count):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("solve", [dantzig_path, lasso_path])
-def test_extended_arithmetic_goes_on_from_the_last_sound_knot(spoil, solve, variant):
+def test_extended_arithmetic_finds_the_same_knots(spoil, solve, variant):
     X, y = regression(40, 90)
     options = {"variant": variant, "penalty_factor": np.r_[np.inf, 0, np.linspace(0.5, 2, 88)]}
     expected = solve(X, y, **options)
     spoil({"float64": expected.r[len(expected.r) // 2]})
     path = solve(X, y, **options)
-    assert path.stats.arithmetic == "resumed double-double"
-    assert path.stats.pivots <= expected.stats.pivots + 3
+    assert path.stats.arithmetic == "double-double"
     assert_whole_and_certified(path, X, y)
     assert_allclose(path.r, expected.r, rtol=1e-9)
 
 
-@pytest.mark.parametrize("longest", range(5))
+@pytest.mark.parametrize("longest", range(4))
 def test_if_all_fail_the_longest_is_returned_with_a_warning(spoil, longest):
     whole = dantzig_path(X, y)
     ends = dict.fromkeys(NAMES, whole.r[4] * 1.0001) | {NAMES[longest]: whole.r[8] * 1.0001}
@@ -73,7 +72,7 @@ def test_if_all_fail_the_longest_is_returned_with_a_warning(spoil, longest):
     with pytest.warns(AccuracyWarning, match=f"r = {whole.r[8]:.6g}") as caught:
         path = dantzig_path(X, y)
     assert (path.status, len(path.r), caught[0].filename) == ("inaccurate", 9, __file__)
-    assert (path.stats.arithmetic, len(path.stats.given_up)) == (NAMES[longest], 5)
+    assert (path.stats.arithmetic, len(path.stats.given_up)) == (NAMES[longest], 4)
     assert path.certify(X, y).ok
 
 
