@@ -10,11 +10,12 @@ as r falls. docs/algorithm.md explains the method. Each file below uses only tho
 
 include "vectors.pxi"
 include "tolerances.pxi"
+include "crossovers.pxi"
 include "work_meter.pxi"
 include "team.pxi"
 include "design.pxi"
 include "response.pxi"
-include "table.pxi"
+include "raw_array.pxi"
 include "coarse.pxi"
 include "matrix_dense.pxi"
 include "design_dense.pxi"

@@ -23,11 +23,11 @@ cdef class CoarseCopy:
     cdef double* squares  # of each column's norm
     cdef double error  # the largest norm of a column's rounding
 
-    def __init__(self, Table table, const double[::1] root_weights, const double[::1] means,
+    def __init__(self, RawArray raw, const double[::1] root_weights, const double[::1] means,
                  const double[::1] norms, WorkMeter meter):
-        cdef Py_ssize_t i, n = table.rows, p = table.columns
+        cdef Py_ssize_t i, n = raw.rows, p = raw.columns
         cdef Py_ssize_t length = coarsely_padded(n)
-        self.memory, self.exact = Memory(), fits_a_byte(table.array, means)
+        self.memory, self.exact = Memory(), fits_a_byte(raw.array, means)
         self.shifts, self.scales = self.memory.doubles(p), self.memory.doubles(p)
         self.squares, self.row_scales = self.memory.doubles(p), self.memory.doubles(length)
         for i in range(p):
@@ -40,20 +40,20 @@ cdef class CoarseCopy:
         cdef uint8_t[::1] block = np.empty(p * length * (2 - self.exact) + 128, np.uint8)
         self.storage = block
         self.columns = CoarseRows(aligned(&block[0]), self.exact, length, NULL)
-        if table.by_rows:
-            self.copy_rows(table, meter)
+        if raw.by_rows:
+            self.copy_rows(raw, meter)
         else:
-            self.copy_columns(table, meter)
+            self.copy_columns(raw, meter)
 
-    cdef int copy_columns(self, Table table, WorkMeter meter) except -1:
+    cdef int copy_columns(self, RawArray raw, WorkMeter meter) except -1:
         cdef Py_ssize_t length = self.columns.length
         cdef Memory memory = Memory()
-        cdef double* x = memory.doubles(max(length, table.height))
+        cdef double* x = memory.doubles(max(length, raw.height))
         cdef int16_t* rounded = <int16_t*>memory.take(2 * length)
         cdef int j
         with nogil:
-            for j in range(table.columns):
-                table.read_column(j, self.shifts[j], x)
+            for j in range(raw.columns):
+                raw.read_column(j, self.shifts[j], x)
                 multiply(x, self.row_scales, length, x)
                 self.error = max(self.error,
                                  sqrt(kernels.quantize(x, self.scales[j], length, rounded)))
@@ -62,21 +62,21 @@ cdef class CoarseCopy:
                 meter.spend(8 * length)
         return 0
 
-    cdef int copy_rows(self, Table table, WorkMeter meter) except -1:
+    cdef int copy_rows(self, RawArray raw, WorkMeter meter) except -1:
         cdef Memory memory = Memory()
         cdef double* x = memory.doubles(STRIP)
-        cdef double* errors = memory.doubles(table.columns)
+        cdef double* errors = memory.doubles(raw.columns)
         cdef int16_t* tile = <int16_t*>memory.take(2 * BAND * STRIP)
         cdef Py_ssize_t i, top, height, length = self.columns.length
         cdef int j, left = 0, width
         with nogil:
-            while left < table.columns:
-                width, top = min(<int>STRIP, table.columns - left), 0
+            while left < raw.columns:
+                width, top = min(<int>STRIP, raw.columns - left), 0
                 while top < length:
                     height = min(<Py_ssize_t>BAND, length - top)
                     for i in range(height):  # padding gets the last row, with a scale of zero
-                        table.read_row(min(top + i, table.rows - 1), left, width, self.shifts,
-                                       4 * table.row_step, x)
+                        raw.read_row(min(top + i, raw.rows - 1), left, width, self.shifts,
+                                       4 * raw.row_step, x)
                         kernels.quantize_across(x, self.row_scales[top + i], self.scales + left,
                                                 padded(width), tile + i * STRIP, errors + left,
                                                 self.squares + left)

@@ -25,21 +25,22 @@ cdef class DenseDesign(Design):
     cdef int16_t* coarse_x
 
     def __init__(self, DenseMatrix matrix):
-        cdef int p = matrix.table.columns
-        self.set_shape(matrix.table.rows, p, matrix.length)
-        self.matrix, self.euclidean, self.costly_entries = matrix, True, self.rows >= 100
+        cdef int p = matrix.raw.columns
+        self.set_shape(matrix.raw.rows, p, matrix.length)
+        self.matrix, self.euclidean = matrix, True
+        self.costly_entries = self.rows >= FEWEST_FOR_CACHE
         self.row_scale, self.screened = 1, False
         self.store = matrix.standardized
         if self.store == NULL:
             self.place, self.places = self.memory.ints(p), self.memory.ints(p + 1)
-            self.scratch = self.memory.doubles(matrix.table.height + 2 * COARSE_PAD)
+            self.scratch = self.memory.doubles(matrix.raw.height + 2 * COARSE_PAD)
             self.grow(max(96, (1 << 17) // self.length))
 
     cdef int grow(self, Py_ssize_t capacity) except -1:
         self.capacity = min(capacity, self.columns + RESERVE)
         # NumPy asks for huge pages, and pages that are never touched cost nothing.
         cdef uint8_t[::1] block = np.empty(
-            8 * (self.capacity * self.length + self.matrix.table.height) + 128, np.uint8)
+            8 * (self.capacity * self.length + self.matrix.raw.height) + 128, np.uint8)
         if self.placed:
             memcpy(aligned(&block[0]), self.store, 8 * self.placed * self.length)
         self.storage, self.store = block, <double*>aligned(&block[0])
@@ -130,7 +131,7 @@ cdef class DenseDesign(Design):
         return 0
 
     cdef inline Py_ssize_t coarse_row(self, Py_ssize_t i) noexcept nogil:
-        return i if self.matrix.parent is None else self.matrix.table.row(i)
+        return i if self.matrix.parent is None else self.matrix.raw.row(i)
 
     cdef inline void set_factor(self, int j, double unit_norm, double whole_norm) noexcept:
         """A factor beyond float's range gets an infinite margin instead."""

@@ -217,7 +217,7 @@ cdef class ErrorControl:
         cdef double before, precision = EXTENDED_PRECISION if self.basis.extended else DBL_EPSILON
         cdef int attempt
         self.measure_error()
-        for attempt in range(8):
+        for attempt in range(DIRECTION_ROUNDS):
             if self.basis.extended and self.error <= precision * self.side.speed:
                 break
             before = self.error
@@ -309,7 +309,7 @@ cdef class ErrorControl:
         """Whether all signs and constraints hold, to a few ties or this share of failure."""
         cdef int i
         cdef double slack = -(
-            4 * self.side.tie + self.side.bound_shift + share * self.side.least_tolerance())
+            FEW_TIES * self.side.tie + self.side.bound_shift + share * self.side.least_tolerance())
         for i in range(self.own.count):
             if not self.own.sign[i] * self.own.value.hi[i] >= slack:
                 return False

@@ -1,8 +1,5 @@
 # Remembers entries of G: on wide data the same few columns leave the basis and return many times.
 
-cdef int MOST_CACHED = 4096  # columns: 128 MB
-
-
 @cython.final
 cdef class GramCache:
     """A square block of G over the columns asked about, with 0 for unknown entries.

@@ -1,14 +1,9 @@
 # Early in a path, nearly every dual step moves too far for any ball of the screen, and scans all of
 # X. Whole columns of G make such a scan cost p k instead of p n, and come in batches, for which X
-# is read once. The first batches read X itself, so a short path needs no coarse copy.
+# is read once.
 
 cdef enum:
     GRAM_BATCH = 32
-    IN_PLACE_BATCHES = 2
-    LEAST_ROWS = 400  # with fewer rows or entries, a scan is too cheap for this to pay
-    LEAST_ENTRIES = 1 << 21
-    TINY = 1024  # entries
-cdef double LARGEST_BASIS = 0.35  # of the rows
 
 
 @cython.final
@@ -20,12 +15,10 @@ cdef class GramColumns(Prefilter):
     cdef Response response
     cdef WorkMeter meter
     cdef Members support, tight
-    cdef bint lasso, active, primal
-    cdef int batches_in_place
+    cdef bint active, primal
     cdef int* slot  # 1 + a column's place in `columns`, or 0
     cdef int16_t** columns
     cdef int used, capacity
-    cdef Memory chunks
     cdef double error  # in an entry, apart from the rounding of the coarse copy's own column
     cdef const int16_t** chosen
     cdef float* weights
@@ -33,34 +26,20 @@ cdef class GramColumns(Prefilter):
     cdef double value_weight, direction_weight
 
     def __init__(self, DenseDesign design, Response response, Members support, Members tight,
-                 WorkMeter meter, bint lasso):
+                 WorkMeter meter):
         self.design, self.response, self.meter = design, response, meter
-        self.support, self.tight, self.lasso = support, tight, lasso
-
-    cdef int start(self, bint short) except -1:
-        """`short` says that the path may end soon."""
-        cdef Py_ssize_t n = self.design.rows, p = self.design.columns
-        self.active = n >= LEAST_ROWS and n * p >= LEAST_ENTRIES and p > n
-        if self.active:
-            self.memory, self.chunks, self.capacity = Memory(), Memory(), n // 2
-            self.slot, self.sums = self.memory.ints(p), <float*>self.memory.take(4 * p + 128)
-            self.columns = <int16_t**>self.memory.take(8 * self.capacity)
-            self.chosen = <const int16_t**>self.memory.take(8 * self.capacity)
-            self.weights = <float*>self.memory.take(4 * self.capacity)
-        if n * p <= TINY:  # every column is looked at
-            return 0
-        if not (self.active and short and self.design.matrix.parent is None
-                and self.design.matrix.coarse is None):
-            self.design.use_coarse_copy(self.meter)
-        return 0
+        self.support, self.tight, self.active = support, tight, True
+        self.memory, self.capacity = Memory(), design.rows // 2
+        self.slot = self.memory.ints(design.columns)
+        self.sums = <float*>self.memory.take(4 * design.columns + 128)
+        self.columns = <int16_t**>self.memory.take(8 * self.capacity)
+        self.chosen = <const int16_t**>self.memory.take(8 * self.capacity)
+        self.weights = <float*>self.memory.take(4 * self.capacity)
 
     cdef int cover(self, Members members) except -1 nogil:
-        """Before a side scans: get the columns of its members, if that is still worth it."""
-        cdef bint in_place = self.design.coarse is None
-        if not self.active or self.covers(members) or (members is self.support and not in_place):
-            return 0
-        with gil:
-            while self.active and not self.covers(members):
+        """Before the dual side scans: get the columns of its members, if that is still worth it."""
+        while members is self.tight and self.active and not self.covers(members):
+            with gil:
                 self.add_batch()
         return 0
 
@@ -75,25 +54,14 @@ cdef class GramColumns(Prefilter):
         cdef int[GRAM_BATCH] batch
         cdef Py_ssize_t width = coarsely_padded(self.design.columns)
         cdef int i, count
-        cdef bint exhausted = (self.used + GRAM_BATCH > self.capacity
-                               or self.tight.count > LARGEST_BASIS * self.design.rows)
-        if exhausted or self.batches_in_place == IN_PLACE_BATCHES:
-            self.design.use_coarse_copy(self.meter)
-        if self.batches_in_place and self.design.coarse is not None:  # margins assume one kind
-            memset(self.slot, 0, self.design.columns * sizeof(int))
-            self.chunks, self.used, self.batches_in_place = Memory(), 0, 0
-        cdef bint in_place = self.design.coarse is None
-        if exhausted or (self.lasso and not in_place):
-            self.active, self.memory, self.chunks = False, None, None
+        if (self.used + GRAM_BATCH > self.capacity
+                or self.tight.count > LARGEST_COVERED_BASIS * self.design.rows):
+            self.active, self.memory = False, None
             return 0
-        count = self.choose(batch, (4 if self.used else 12) if in_place else
-                            GRAM_BATCH if self.used >= GRAM_BATCH else GRAM_BATCH // 2)
-        cdef int16_t* chunk = <int16_t*>self.chunks.take(2 * count * width)
+        count = self.choose(batch, GRAM_BATCH if self.used >= GRAM_BATCH else GRAM_BATCH // 2)
+        cdef int16_t* chunk = <int16_t*>self.memory.take(2 * count * width)
         self.design.make_room(count)
-        if in_place:
-            self.compute_in_place(batch, count, chunk)
-        else:
-            self.compute_coarsely(batch, count, chunk)
+        self.compute(batch, count, chunk)
         for i in range(count):
             self.columns[self.used] = chunk + i * width
             self.used += 1
@@ -123,28 +91,7 @@ cdef class GramColumns(Prefilter):
                 batch[i], scores[i] = j, score
         return count
 
-    cdef int compute_in_place(self, const int* batch, int count, int16_t* out) except -1:
-        cdef DenseMatrix matrix = self.design.matrix
-        cdef Py_ssize_t height = padded(self.design.rows), width = padded(self.design.columns)
-        cdef Py_ssize_t stride = coarsely_padded(self.design.columns)
-        cdef Memory memory = Memory()
-        cdef double* vectors = memory.doubles(count * height)
-        cdef double* products = memory.doubles(count * width)
-        cdef double* units = memory.doubles(width)
-        cdef int i, j
-        for i in range(count):
-            multiply(self.design.column(batch[i], plain(NULL)).hi, matrix.root_weights, height,
-                     vectors + i * height)
-        matrix.table.project(&matrix.mean[0], vectors, count, products, NULL, self.meter)
-        for j in range(self.design.columns):
-            units[j] = COARSE_NORM / matrix.scale[j] if matrix.scale[j] > 0 else 0
-        for i in range(count):
-            for j in range(self.design.columns):
-                out[i * stride + j] = to_int16(products[i * width + j] * units[j])
-        self.batches_in_place += 1
-        return 0
-
-    cdef int compute_coarsely(self, const int* batch, int count, int16_t* out) except -1:
+    cdef int compute(self, const int* batch, int count, int16_t* out) except -1:
         cdef CoarseRows rows = self.design.coarse.columns
         cdef const float* factors = self.design.factors
         cdef Py_ssize_t stride = coarsely_padded(self.design.columns)
@@ -196,21 +143,19 @@ cdef class GramColumns(Prefilter):
     cdef bint serves(self) noexcept nogil:
         """The primal point moves slowly, so with many members it is left to the shells."""
         if self.primal:
-            return self.active and self.covers(self.support) and (
-                self.support.count <= GRAM_BATCH or not self.design.screened)
+            return self.active and self.support.count <= GRAM_BATCH and self.covers(self.support)
         return self.active and self.covers(self.tight)
 
     cdef void find_gaps(self, const int* index, int count, const double* bound, double size,
                         double* gaps) noexcept nogil:
         cdef const float* spread = self.design.spread
         cdef const double* c = &self.response.marginal[0]
-        cdef double weight = self.primal * self.value_weight, margin = 0, total, rounding
+        cdef double weight = self.primal * self.value_weight, margin, total, rounding
         cdef int i, j
         total = self.combine(self.support) if self.primal else self.combine(self.tight)
         size += weight * self.response.size  # now a bound on the norm of the members' combination
         rounding = SCREEN_ROUNDING * size + total * (0.5 / COARSE_NORM + self.used * FLT_EPSILON)
-        if self.design.coarse is not None:
-            margin = self.error * total + self.design.margin(0) * self.design.row_scale * size
+        margin = self.error * total + self.design.margin(0) * self.design.row_scale * size
         for i in range(count):
             j = index[i]
             gaps[i] = bound[j] - fabs(weight * c[j] - self.sums[j]) - rounding - (

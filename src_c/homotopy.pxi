@@ -37,9 +37,14 @@ cdef class Homotopy:
         self.design, self.response, self.lasso, self.y_norm = design, response, lasso, y_norm
         self.basis = Basis(design, w, v, WorkMeter(callback), extended)
         self.support, self.tight = self.basis.support, self.basis.tight
-        if isinstance(design, DenseDesign):
-            self.gram_columns = GramColumns(design, response, self.support, self.tight,
-                                            self.basis.meter, lasso)
+        cdef Py_ssize_t entries = design.rows * design.columns
+        if isinstance(design, DenseDesign) and entries > MOST_UNSCREENED:
+            (<DenseDesign>design).use_coarse_copy(self.basis.meter)
+            if not lasso and entries >= GRAM_COLUMNS_ENTRIES and (
+                GRAM_COLUMNS_ROWS <= design.rows < design.columns
+            ):
+                self.gram_columns = GramColumns(design, response, self.support, self.tight,
+                                                self.basis.meter)
         self.primal = Side(self.basis, response, self.gram_columns, True, exact_ties)
         self.dual = Side(self.basis, response, self.gram_columns, False, exact_ties)
         self.primal_control = ErrorControl(self.basis, self.primal)
@@ -49,11 +54,9 @@ cdef class Homotopy:
         self.record = Record(self.basis, coef_units, dual_units)
 
     def start(self, double r_min, double r_min_ratio, Py_ssize_t max_features,
-              Py_ssize_t max_knots, bint short):
-        """Fit the unpenalised columns and record the first knot. A `short` path may end soon."""
+              Py_ssize_t max_knots):
+        """Fit the unpenalised columns and record the first knot."""
         self.max_features, self.max_knots = max_features, max_knots
-        if self.gram_columns is not None:
-            self.gram_columns.start(short)
         with nogil:
             self.state = self.fit_unpenalised()
             if self.state == RUNNING:
@@ -158,7 +161,7 @@ cdef class Homotopy:
         cdef double slope = self.tight.cost()
         # Errors matter relative to the r at which the dual objective would vanish.
         if self.lasso:
-            self.primal.scale = top + self.primal.first_level / 100
+            self.primal.scale = top + LASSO_SCALE * self.primal.first_level
         else:
             self.primal.scale = top + (self.support.cost() / slope if slope > 0 else 0)
         self.primal.set_tie()
@@ -199,7 +202,7 @@ cdef class Homotopy:
         if self.primal.exact_ties:
             return left <= self.primal.tie
         return left <= max(NEGLIGIBLE_REST * min(self.primal.scale * bound, self.primal.base),
-                           4 * self.primal.tie)
+                           FEW_TIES * self.primal.tie)
 
     cdef int dual_step(self, Event* event) except -1 nogil:
         self.dual_control.find(0, event)
@@ -227,7 +230,7 @@ cdef class Homotopy:
         self.dual.update_image()
         self.dual_control.refine(thorough=True)
         return self.basis.propose(event) > (
-            (4 * RATE_ROUNDING) ** 2 * self.tight.count if self.dual.exact_images else least_pivot)
+            EXTENDED_PIVOT * self.tight.count if self.dual.exact_images else least_pivot)
 
     cdef Status unbounded_ray(self, Event event) noexcept nogil:
         """No dual step answers the event: the problem is infeasible, or else that is rounding."""
@@ -245,7 +248,7 @@ cdef class Homotopy:
         if 2 * violation > (FAIL_ROUNDING * self.primal.size
                             + self.primal.allowed_violation(event.column)):
             return UNBOUNDED_DUAL
-        self.primal.bound_shift = 1.5 * max(violation, self.primal.bound_shift)
+        self.primal.bound_shift = SHIFT_MARGIN * max(violation, self.primal.bound_shift)
         return self.count_stall()
 
     cdef inline Status count_stall(self) noexcept nogil:
@@ -255,7 +258,9 @@ cdef class Homotopy:
             self.reinversions() - self.reinversions_before > STALLED_REINVERSIONS
         ):
             return STALLED
-        return RUNNING if self.stalled < 1000 + 100 * <Py_ssize_t>self.design.max_rank else STALLED
+        if self.stalled >= MOST_STALLS + STALLS_PER_RANK * self.design.max_rank:
+            return STALLED
+        return RUNNING
 
     cdef inline Py_ssize_t reinversions(self) noexcept nogil:
         return self.primal_control.reinversions + self.dual_control.reinversions
@@ -336,7 +341,7 @@ cdef class Homotopy:
                 self.basis.spend(4)
         if self.tight.count:
             self.primal_control.equation_error(self.primal.point)
-            self.primal_control.refine_values(6)
+            self.primal_control.refine_values(START_ROUNDS)
             self.primal_control.audit()
         if self.failure():
             return self.failure()

@@ -1,7 +1,7 @@
 # The explicit inverse of the basis matrix, with rank-one updates deferred and applied in batches.
 
 cdef enum:
-    BATCH = 16
+    MOST_DEFERRED = 8
 
 
 @cython.final
@@ -22,14 +22,14 @@ cdef class Inverse:
     cdef int allocate(self, Py_ssize_t stride) except -1:
         cdef Memory memory = Memory()
         cdef Vector settled = memory.vector(stride * stride, self.extended)
-        cdef Vector factors = memory.vector(2 * BATCH * stride + BATCH, self.extended)
+        cdef Vector factors = memory.vector(MOST_DEFERRED * (2 * stride + 1), self.extended)
         cdef int i
         self.settle()
         for i in range(self.size):
             copy(at(self.settled, i * self.stride), self.size, at(settled, i * stride))
         self.memory, self.stride, self.settled = memory, stride, settled
-        self.left, self.right = factors, at(factors, BATCH * stride)
-        self.weights = at(factors, 2 * BATCH * stride)
+        self.left, self.right = factors, at(factors, MOST_DEFERRED * stride)
+        self.weights = at(factors, 2 * MOST_DEFERRED * stride)
         return 0
 
     cdef int widen(self) except -1 nogil:
@@ -72,7 +72,7 @@ cdef class Inverse:
     cdef Vector subtract(self, Vector column, Vector row, Vector pivot) noexcept nogil:
         """B -= column row' / pivot. Overwrites pivot, and returns -column / pivot."""
         cdef Py_ssize_t length = padded(self.size)
-        if self.pending >= min(<int>BATCH, 4 + self.size // 32):
+        if self.pending >= min(<int>MOST_DEFERRED, 4 + self.size // 32):
             self.settle()
         cdef Vector left = at(self.left, self.pending * self.stride)
         invert(pivot)

@@ -24,7 +24,7 @@ def inverse_columns(const double[:, ::1] source, bint factored, const double[::1
         block = &blocks[starts[i]]
         core = block_homotopy(source, factored, norms, targets[i], block, starts[i + 1] - starts[i],
                               callback)
-        core.start(r_min, 0, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, True)
+        core.start(r_min, 0, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX)
         core.run(0, PY_SSIZE_T_MAX, ALONE)
         meter.spend(1e5 + core.basis.meter.work)
         if core.state in (COMPLETE, R_MIN) and (

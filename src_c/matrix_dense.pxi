@@ -2,9 +2,7 @@
 # responses, folds and threads share one.
 
 cdef enum:
-    SMALL = 1 << 16  # entries: up to this many, all columns are standardized at once
     SHIFT_ROWS = 4
-cdef double GREATEST_CANCELLATION = 16  # in a variance from shifted sums; more needs a second pass
 
 
 @cython.final
@@ -17,7 +15,7 @@ cdef class DenseMatrix:
     """
 
     cdef Memory memory
-    cdef Table table
+    cdef RawArray raw
     cdef public DenseMatrix parent  # if set, the matrix of all rows, whose coarse copy this shares
     cdef readonly bint plain_counts
     cdef readonly object means, norms, signatures, marginals
@@ -33,8 +31,8 @@ cdef class DenseMatrix:
                  const double[:, ::1] responses, callback, rows=None):
         cdef Py_ssize_t i, n = root_weights.shape[0]
         cdef int j
-        self.memory, self.table = Memory(), Table(X, rows)
-        if not n == self.table.rows == responses.shape[1]:
+        self.memory, self.raw = Memory(), RawArray(X, rows)
+        if not n == self.raw.rows == responses.shape[1]:
             raise ValueError("X, the weights and the responses do not match")
         self.lock, self.length = allocate_lock(), coarsely_padded(n)
         self.root_weights = self.memory.doubles(self.length)
@@ -44,24 +42,24 @@ cdef class DenseMatrix:
         for i in range(n):
             self.shares[i] = centre * root_weights[i] ** 2 / total
         self.measure(centre, total, responses, WorkMeter(callback))
-        self.plain_counts = self.table.watched
-        if self.table.height * self.table.columns <= SMALL:
+        self.plain_counts = self.raw.watched
+        if self.raw.height * self.raw.columns <= MOST_STANDARDIZED:
             self.standardized = self.memory.doubles(
-                self.table.columns * self.length + self.table.height)
-            for j in range(self.table.columns):
+                self.raw.columns * self.length + self.raw.height)
+            for j in range(self.raw.columns):
                 self.standardize(j, self.standardized + j * self.length)
 
     cdef int measure(self, bint centre, double total, const double[:, ::1] responses,
                      WorkMeter meter) except -1:
         """The vectors are the weights, a pseudo-random one whose correlations tell columns apart,
         and the responses. The results are their rows of sums, after a row of squares."""
-        cdef Py_ssize_t i, n = self.table.rows, height = padded(n)
-        cdef int j, k, p = self.table.columns, count = 2 + responses.shape[0]
+        cdef Py_ssize_t i, n = self.raw.rows, height = padded(n)
+        cdef int j, k, p = self.raw.columns, count = 2 + responses.shape[0]
         cdef Py_ssize_t width = padded(p)
         cdef Memory memory = Memory()
         cdef double* vectors = memory.doubles(count * height)
         cdef double* shifts = memory.doubles(p)
-        cdef double* x = memory.doubles(max(self.table.height + 2 * COARSE_PAD, p))
+        cdef double* x = memory.doubles(max(self.raw.height + 2 * COARSE_PAD, p))
         cdef uint64_t state = 1
         cdef double average, squares
         for i in range(n):
@@ -77,7 +75,7 @@ cdef class DenseMatrix:
 
         results = np.zeros((count + 1, width))
         cdef double[:, ::1] sums = results
-        self.table.project(shifts, vectors, count, &sums[1, 0], &sums[0, 0], meter)
+        self.raw.project(shifts, vectors, count, &sums[1, 0], &sums[0, 0], meter)
         with nogil:
             for j in range(p):
                 average = sums[1, j] / total if centre else 0
@@ -99,28 +97,28 @@ cdef class DenseMatrix:
 
     cdef void guess_means(self, double* x, double* out) noexcept:
         """Average a few rows that have weight. Shifted by that, the sums cancel little."""
-        cdef Py_ssize_t i, n = self.table.rows
+        cdef Py_ssize_t i, n = self.raw.rows
         cdef int j, part
         for part in range(SHIFT_ROWS):
             i = part * n // SHIFT_ROWS
             while self.root_weights[i] == 0:
                 i = (i + 1) % n
-            self.table.read_row(i, 0, self.table.columns, out, 0, x)
-            for j in range(self.table.columns):
+            self.raw.read_row(i, 0, self.raw.columns, out, 0, x)
+            for j in range(self.raw.columns):
                 out[j] += x[j] / (part + 1)
 
     cdef double centre(self, int j, double mean, double* out) noexcept nogil:
         """Read a column less its mean, and less what that is off by, which it returns."""
         cdef Py_ssize_t i
-        self.table.read_column(j, mean, out)
-        cdef double error = dot(out, self.shares, self.table.rows)
-        for i in range(self.table.rows):
+        self.raw.read_column(j, mean, out)
+        cdef double error = dot(out, self.shares, self.raw.rows)
+        for i in range(self.raw.rows):
             out[i] -= error
         return error
 
     cdef void standardize(self, int j, double* out) noexcept nogil:
         """`out` must have room for the padded height of the whole array, and for `length`."""
-        cdef Py_ssize_t i, n = self.table.rows
+        cdef Py_ssize_t i, n = self.raw.rows
         cdef double size = self.scale[j]
         if 0 < size < INFINITY:
             self.centre(j, self.mean[j], out)
@@ -133,8 +131,8 @@ cdef class DenseMatrix:
     def twins(self, const int[::1] first, const int[::1] second):
         """For each pair, whether the two unit columns are equal up to sign and rounding."""
         cdef Memory memory = Memory()
-        cdef double* a = memory.doubles(self.table.height + 2 * COARSE_PAD)
-        cdef double* b = memory.doubles(self.table.height + 2 * COARSE_PAD)
+        cdef double* a = memory.doubles(self.raw.height + 2 * COARSE_PAD)
+        cdef double* b = memory.doubles(self.raw.height + 2 * COARSE_PAD)
         cdef Py_ssize_t i, length = self.length
         result = np.zeros(first.shape[0], np.uint8)
         cdef uint8_t[::1] equal = result
@@ -152,6 +150,6 @@ cdef class DenseMatrix:
             return self.parent.coarse_copy(meter)
         with self.lock:
             if self.coarse is None:
-                self.coarse = CoarseCopy(self.table, <double[:self.length]>self.root_weights,
+                self.coarse = CoarseCopy(self.raw, <double[:self.length]>self.root_weights,
                                          self.means, self.norms, meter)
         return self.coarse

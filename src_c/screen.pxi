@@ -62,7 +62,7 @@ cdef class Screen:
         self.candidates = self.memory.ints(design.columns + 1)
         self.gaps = self.memory.doubles(design.columns + 1)
         self.found = self.memory.ints(design.columns)
-        while design.euclidean and remaining > 150 and self.depth + 1 < MAX_SHELLS:
+        while design.euclidean and remaining > MOST_IN_LAST_SHELL and self.depth + 1 < MAX_SHELLS:
             remaining //= 5
             self.depth += 1
         for level in range(self.depth + 1):
@@ -115,8 +115,7 @@ cdef class Screen:
             count = self.everyone()
             prefilter.find_gaps(self.candidates, count, self.bound, size, self.gaps)
             count = self.keep(count, 0)
-            if self.design.screened:
-                self.estimate_gaps(count, x, size, shift)
+            self.estimate_gaps(count, x, size, shift)
             return self.keep(count, 0)
         if not self.design.screened:
             return self.everyone()

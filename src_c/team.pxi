@@ -4,7 +4,6 @@
 cdef enum:
     MOST_HELPERS = 15
     SLOT = 32  # ints: each helper's state has its own cache lines
-    LEAST_SHARE = 30000  # multiply-adds: less is done sooner than it is handed over
 
 cdef enum Operation:
     COMBINE

@@ -10,6 +10,8 @@ cdef double TIE_ROUNDING = 4 * DBL_EPSILON
 cdef double TIE_SHARE = 1e-12
 # Of the speed: a rate, a pivot or a difference of columns that rounding in G alone could explain.
 cdef double RATE_ROUNDING = 8 * DBL_EPSILON
+# Per member: a relative pivot that is rounding even in double-double, whose images are exact.
+cdef double EXTENDED_PIVOT = (4 * RATE_ROUNDING) ** 2
 # Of the size, the speed or a unit pivot: a tenth of what the certificate resolves. A step this
 # small needs no knot, and float64 does not believe a dual event or a new column this faint.
 cdef double SLIGHT = 1e-10
@@ -47,9 +49,21 @@ cdef double EXTENDED_PRECISION = DBL_EPSILON ** 1.75
 # the second; up to the third an exact point is kept; a correction may break a constraint by the
 # fourth, and a drift of that much calls an audit at once.
 cdef double HARMLESS = 0.01, ACCEPTABLE = 0.05, TOLERABLE = 0.25, URGENT = 0.5
+# In a variance from shifted sums: more needs a second pass over the column.
+cdef double GREATEST_CANCELLATION = 16
+# Of r_max: the LASSO's errors are relative to r plus this, as the dual objective has no say.
+cdef double LASSO_SCALE = 0.01
+# Ties: a rest of r this short is rounding, and so is a constraint that is broken by as much.
+cdef double FEW_TIES = 4
+# Times the rounding that a dependent constraint showed: the slack that all of them then get.
+cdef double SHIFT_MARGIN = 1.5
+# Rounds of iterative refinement: for a direction, and for the fit of the unpenalised columns.
+cdef int DIRECTION_ROUNDS = 8, START_ROUNDS = 6
 
 # When to give up
 
+# Pivots while r stands still: so many, and so many more for each dimension.
+cdef Py_ssize_t MOST_STALLS = 1000, STALLS_PER_RANK = 100
 # Of the size, and of a bound: the certificate allows 100 eps and 1e-9, and each side takes a part.
 cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10
 # The certificate allows for rounding of this times the size. What the coefficients add to that may

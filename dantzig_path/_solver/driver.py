@@ -163,7 +163,7 @@ class Tracer:
         self._callback.core = self._core = core = self._core or self._new_core()
         try:
             if fresh:
-                core.start(*self.options.limits(), until > 0 or self.options.limited)
+                core.start(*self.options.limits())
             if self.threads == 1:
                 core.run(until, size, _core.ALONE)
             else:

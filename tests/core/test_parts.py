@@ -106,9 +106,9 @@ def test_the_gram_cache_as_it_grows_and_starts_afresh(probe, prepare, rng):
         ("dense", (60, 3000), None),
         ("sparse", (60, 3000), None),
         ("offset", (60, 3000), None),
-        ("dense", (400, 5400), 1e-3),  # with whole columns of G, first from X itself
-        ("bytes", (400, 5400), None),
-        ("fold", (500, 5400), None),
+        ("dense", (400, 15_000), 1e-3),  # with whole columns of G
+        ("bytes", (400, 15_000), None),
+        ("fold", (500, 15_000), None),
     ],
 )
 def test_the_screen_never_leaves_out_a_column_that_blocks(

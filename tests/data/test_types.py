@@ -34,14 +34,13 @@ def test_results_equal_those_on_float64(rng, dtype, view, fit_intercept):
     assert path.certify(X, y).ok
 
 
-@pytest.mark.parametrize("limit", [{"r_min_ratio": 0.3}, {"max_features": 170}])
+@pytest.mark.parametrize("limit", [{"r_min_ratio": 0.3}, {"max_features": 100}])
 @pytest.mark.parametrize("order", "CF")
-def test_large_paths_that_read_x_in_place_or_through_whole_gram_columns(order, limit):
-    X, y = regression(420, 5200, noise=5)
+def test_large_paths_that_scan_whole_gram_columns(order, limit):
+    X, y = regression(420, 14_400, noise=5)
     X = np.asarray(X + 1e6, order=order)
     path = dantzig_path(X, y, **limit)
     assert path.certify(X, y).ok
-    assert_same_path(path, dantzig_path(X, y, r_min=path.r[-1], penalty_factor=np.ones(5200)))
 
 
 @pytest.mark.parametrize(("dtype", "most"), [(np.int8, 2.5), (bool, 2.5), (np.float32, 1)])

@@ -9,7 +9,7 @@ ELEMENT_TYPES = tuple(map(np.dtype, ("f8", "f4", "i1", "u1", "i2", "u2", "i4", "
 
 
 @cython.final
-cdef class Table:
+cdef class RawArray:
     """Some rows of an aligned array of one of the ELEMENT_TYPES, with any strides."""
 
     cdef object array
