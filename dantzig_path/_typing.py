@@ -16,6 +16,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Names: TypeAlias = tuple[str, ...] | None
 Variant: TypeAlias = Literal["normalized", "standard", "raw"]
+Route: TypeAlias = Literal["dense", "sparse", "gram", "factor"]
 ShowProgress: TypeAlias = bool | Literal["auto"]
 # An array-like, a SciPy sparse array or matrix, a pandas, Polars or Dask table, or a Dask array.
 Data: TypeAlias = Any

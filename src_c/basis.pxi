@@ -6,7 +6,7 @@ cdef enum Kind:
     JOINS  # the constraint of a column becomes tight, and the column joins the other side
     LEAVES  # a member's value reaches zero
 
-cdef struct Event:
+cdef struct Block:
     Kind kind
     int column
     double sign
@@ -27,7 +27,7 @@ cdef class Basis:
     cdef GramCache cache
     cdef bint extended
     cdef int freed  # the slot in the support whose coefficient reached zero, or -1
-    cdef Event released
+    cdef Block released
     # The update is made from the inverse's own products, even where the multipliers follow a
     # refined ray. Then it stays the exact inverse of one nearby matrix; a mix would drift away.
     cdef Vector ray, column, pivot, products
@@ -61,7 +61,7 @@ cdef class Basis:
         clear(out, padded(members.count))
         self.cache.fetch(column, members.index, members.count, out)
 
-    cdef void release(self, Event event) noexcept nogil:
+    cdef void release(self, Block event) noexcept nogil:
         """Make the direction of the multipliers the one ray that a primal event frees."""
         self.released = event
         if event.kind == JOINS:
@@ -92,7 +92,7 @@ cdef class Basis:
                                 self.support.sign[self.freed])
             self.freed = -1
 
-    cdef double propose(self, Event event) noexcept nogil:
+    cdef double propose(self, Block event) noexcept nogil:
         """Prepare the exchange for a dual event.
 
         Returns the pivot relative to the change in it that a unit change in G could make.
@@ -111,7 +111,7 @@ cdef class Basis:
             self.find_pivot(event, self.ray)
         return fabs(pivot) / (norm(self.ray.hi, k + 1) * norm(self.column.hi, k + 1))
 
-    cdef double propose_same(self, Event event) noexcept nogil:
+    cdef double propose_same(self, Block event) noexcept nogil:
         """Like `propose`, where the released column itself joins a support that is the tight set.
 
         M is then symmetric, so the ray is already the column of its inverse.
@@ -127,14 +127,14 @@ cdef class Basis:
         self.gram(event.column, self.tight, self.products)
         return fabs(self.find_pivot(event, self.ray)) / dot(self.ray.hi, self.ray.hi, k + 1)
 
-    cdef double find_pivot(self, Event event, Vector ray) noexcept nogil:
+    cdef double find_pivot(self, Block event, Vector ray) noexcept nogil:
         if event.kind == JOINS:
             kernels.dots(rows_of(ray, 0), 1, self.products, padded(self.tight.count), self.pivot)
         else:
             copy(at(ray, self.tight.position[event.column]), 1, self.pivot)
         return self.pivot.hi[0]
 
-    cdef int exchange(self, Event event) except -1 nogil:
+    cdef int exchange(self, Block event) except -1 nogil:
         """Finish the proposed pivot, and update the direction of the coefficients.
 
         Growing, shrinking and replacing a row or a column are all one rank-one update of the

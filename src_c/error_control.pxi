@@ -1,6 +1,6 @@
 # Keeps a side accurate: cheap checks at every step, and refinement when they ask for it.
 
-cdef enum Status:
+cdef enum State:
     RUNNING
     COMPLETE
     R_MIN
@@ -15,7 +15,7 @@ cdef enum Status:
     STALLED
     OVERSIZED
 
-STATUS_NAMES = (
+STATE_NAMES = (
     None, "complete", "r_min", "max_features", "max_knots", "infeasible", "violated constraint",
     "failed audit", "singular basis", "no convergence", "stalled", "oversized coefficients",
 )
@@ -30,7 +30,7 @@ cdef class ErrorControl:
     cdef Side side
     cdef Design design
     cdef Members own, other
-    cdef Status failure  # RUNNING, which is false, until then
+    cdef State failure  # RUNNING, which is false, until then
     cdef int64_t all_refinements, reinversions
     cdef int recent_refinements  # how often directions have needed refining lately
     cdef double error  # in the rates of the other side's members
@@ -60,7 +60,7 @@ cdef class ErrorControl:
             if self.greatest_bound < self.other.bound[j] < INFINITY:
                 self.greatest_bound = self.other.bound[j]
 
-    cdef int find(self, double end, Event* event) except -1 nogil:
+    cdef int find(self, double end, Block* event) except -1 nogil:
         """Find the next event along the current direction, before the primal level `end`."""
         cdef double unrefined_error
         cdef bint eager = self.basis.extended or self.recent_refinements > 1  # saves a ratio test
@@ -91,24 +91,24 @@ cdef class ErrorControl:
             event[0] = self.test(end)
         return 0
 
-    cdef inline void require(self, bint condition, Status otherwise) noexcept nogil:
+    cdef inline void require(self, bint condition, State otherwise) noexcept nogil:
         if not (condition or self.failure):
             self.failure = otherwise
 
-    cdef inline Event test(self, double end) noexcept nogil:
+    cdef inline Block test(self, double end) noexcept nogil:
         return self.side.ratio_test(self.side.level - end if self.side.primal else UNBOUNDED)
 
     cdef inline bint imprecise(self, double step, double error) noexcept nogil:
         return not step * error <= (TIE_ROUNDING * step * self.side.speed
                                     + STEP_SHARE * self.side.least_bound * self.side.scale)
 
-    cdef inline bint weak(self, Event event) noexcept nogil:
+    cdef inline bint weak(self, Block event) noexcept nogil:
         return event.rate <= max(WEAK_RATE * self.side.speed, WEAK_FLOORS * self.side.floor)
 
-    cdef inline bint deep(self, Event event) noexcept nogil:
+    cdef inline bint deep(self, Block event) noexcept nogil:
         return self.side.primal and event.step > (1 - DEEPEST_FALL) * self.side.level
 
-    cdef int approach(self, double end, Event* event) except -1 nogil:
+    cdef int approach(self, double end, Block* event) except -1 nogil:
         """While an audit is due, go part of the way to the event, hold it, and look again.
 
         Between two events every slack has room for a correction; at an event some have none.
@@ -125,7 +125,7 @@ cdef class ErrorControl:
             step = self.safe_step(event[0])
         return 0
 
-    cdef double safe_step(self, Event event) noexcept nogil:
+    cdef double safe_step(self, Block event) noexcept nogil:
         """How far to go towards the event before rounding would swamp what is left."""
         cdef int count = self.own.count
         if event.step >= UNBOUNDED:
@@ -148,7 +148,7 @@ cdef class ErrorControl:
             or self.drift > TOLERABLE * self.side.least_tolerance()
         )
 
-    cdef void arrive(self, Event event) noexcept nogil:
+    cdef void arrive(self, Block event) noexcept nogil:
         """Go the rest of the way to the event."""
         cdef int slot = self.own.position[event.column] if event.kind == LEAVES else -1
         self.move(event.step, slot)

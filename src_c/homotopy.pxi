@@ -22,9 +22,9 @@ cdef class Homotopy:
     cdef ErrorControl primal_control, dual_control
     cdef GramColumns gram_columns
     cdef NullTest null_test
-    cdef Record record
+    cdef Recorder record
     cdef bint lasso
-    cdef Status state
+    cdef State state
     cdef double end, y_norm
     cdef double cancellation  # the worst so far in an RSS found from a Gram matrix
     cdef double* last_point
@@ -51,7 +51,7 @@ cdef class Homotopy:
         self.dual_control = ErrorControl(self.basis, self.dual)
         self.null_test = None if rounding is None else NullTest(self.dual, rounding)
         self.last_point = self.basis.memory.doubles(design.length)
-        self.record = Record(self.basis, coef_units, dual_units)
+        self.record = Recorder(self.basis, coef_units, dual_units)
 
     def start(self, double r_min, double r_min_ratio, Py_ssize_t max_features,
               Py_ssize_t max_knots):
@@ -84,7 +84,7 @@ cdef class Homotopy:
     @property
     def status(self):
         """Why the path ended or was given up, or None if it goes on."""
-        return STATUS_NAMES[self.state]
+        return STATE_NAMES[self.state]
 
     @property
     def knots(self):
@@ -113,7 +113,7 @@ cdef class Homotopy:
         """
         cdef double worst = 0
         cdef int j
-        if not self.rss() > (EXACT_FIT * self.primal.base) ** 2:
+        if not self.rss() > (NO_RESIDUAL * self.primal.base) ** 2:
             return 0
         with nogil:
             for j in range(self.design.columns):
@@ -125,9 +125,9 @@ cdef class Homotopy:
         """The record. Every knot in it has passed the error control."""
         return self.record.arrays(final=self.state != RUNNING)
 
-    cdef Status pivot(self) except? STALLED nogil:
-        cdef Event primal_event, dual_event
-        cdef Status status
+    cdef State pivot(self) except? STALLED nogil:
+        cdef Block primal_event, dual_event
+        cdef State status
 
         # Primal step: r falls until a constraint becomes tight or a coefficient reaches zero.
         self.basis.make_room()
@@ -153,10 +153,10 @@ cdef class Homotopy:
         self.basis.exchange(dual_event)
         return self.prevent_cycling()
 
-    cdef inline Status failure(self) noexcept nogil:
+    cdef inline State failure(self) noexcept nogil:
         return self.primal_control.failure or self.dual_control.failure
 
-    cdef Status primal_step(self, Event* event) except? STALLED nogil:
+    cdef State primal_step(self, Block* event) except? STALLED nogil:
         cdef double top = self.record.knots[self.record.count - 1].r
         cdef double slope = self.tight.cost()
         # Errors matter relative to the r at which the dual objective would vanish.
@@ -193,7 +193,7 @@ cdef class Homotopy:
 
     cdef inline bint oversized(self) noexcept nogil:
         cdef double theta = l1_norm(self.support.value.hi, self.support.count)
-        return CERTIFIED_ROUNDING * theta > GREATEST_GROWTH * self.y_norm
+        return CERTIFIED_ROUNDING * theta > SAFE_GROWTH * self.y_norm
 
     cdef inline bint at_end(self) noexcept nogil:
         """Whether the r that is left is mere rounding, so that this knot serves as the end."""
@@ -204,7 +204,7 @@ cdef class Homotopy:
         return left <= max(NEGLIGIBLE_REST * min(self.primal.scale * bound, self.primal.base),
                            FEW_TIES * self.primal.tie)
 
-    cdef int dual_step(self, Event* event) except -1 nogil:
+    cdef int dual_step(self, Block* event) except -1 nogil:
         self.dual_control.find(0, event)
         while event.kind != NOTHING and self.spurious(event[0]):
             self.dual.floor = 2 * event.rate
@@ -218,12 +218,12 @@ cdef class Homotopy:
             self.basis.propose(event[0])
         return 0
 
-    cdef inline bint spurious(self, Event event) noexcept nogil:
+    cdef inline bint spurious(self, Block event) noexcept nogil:
         """Whether rounding in G alone could be what moves a dual constraint to its bound."""
         return (not self.dual.exact_images and event.rate <= SLIGHT * self.dual.speed
                 and not self.basis.propose(event) > RATE_ROUNDING)
 
-    cdef int independent(self, Event event, double least_pivot) except -1 nogil:
+    cdef int independent(self, Block event, double least_pivot) except -1 nogil:
         """Propose that a released column enter the support too; say if it adds a dimension."""
         if self.basis.propose_same(event) > WEAK_PIVOT:
             return True
@@ -232,14 +232,14 @@ cdef class Homotopy:
         return self.basis.propose(event) > (
             EXTENDED_PIVOT * self.tight.count if self.dual.exact_images else least_pivot)
 
-    cdef Status unbounded_ray(self, Event event) noexcept nogil:
+    cdef State unbounded_ray(self, Block event) noexcept nogil:
         """No dual step answers the event: the problem is infeasible, or else that is rounding."""
         cdef double violation = event.rate * self.primal.level
         cdef double rounding = 0 if self.null_test is None else self.null_test.shown
         self.basis.retract()
         if self.primal.level * self.primal_control.greatest_bound < min(
             rounding * self.primal.size,
-            GREATEST_GROWTH * min(self.primal.least_bound * self.primal.first_level, self.y_norm)
+            SAFE_GROWTH * min(self.primal.least_bound * self.primal.first_level, self.y_norm)
         ):  # c is in the range of G, to within its rounding
             self.record.knots[self.record.count - 1].r = self.end
             return R_MIN if self.end else COMPLETE
@@ -251,7 +251,7 @@ cdef class Homotopy:
         self.primal.bound_shift = SHIFT_MARGIN * max(violation, self.primal.bound_shift)
         return self.count_stall()
 
-    cdef inline Status count_stall(self) noexcept nogil:
+    cdef inline State count_stall(self) noexcept nogil:
         """Exact ties may take many pivots. An inverse that wears out meanwhile shows rounding."""
         self.stalled += 1
         if not self.basis.extended and (
@@ -265,7 +265,7 @@ cdef class Homotopy:
     cdef inline Py_ssize_t reinversions(self) noexcept nogil:
         return self.primal_control.reinversions + self.dual_control.reinversions
 
-    cdef Status prevent_cycling(self) except? STALLED nogil:
+    cdef State prevent_cycling(self) except? STALLED nogil:
         """Only pivots that move neither side can cycle, and random choices break any cycle."""
         self.pivots += 1
         self.degenerate_pivots += 1
@@ -278,7 +278,7 @@ cdef class Homotopy:
         self.primal.screen.work = self.dual.screen.work = 0
         return self.count_stall()
 
-    cdef Status stop_reason(self) noexcept nogil:
+    cdef State stop_reason(self) noexcept nogil:
         if self.primal.level == 0:
             return COMPLETE
         if self.primal.level <= self.end:
@@ -324,9 +324,9 @@ cdef class Homotopy:
     cdef bint passes_audit(self) noexcept nogil:
         return self.primal_control.audit() <= 1 and (self.lasso or self.dual_control.audit() <= 1)
 
-    cdef Status fit_unpenalised(self) except? STALLED nogil:
+    cdef State fit_unpenalised(self) except? STALLED nogil:
         """Start from a basis of independent unpenalised columns, at their least-squares fit."""
-        cdef Event event = Event(JOINS, 0, 1, 0, 0, 0)
+        cdef Block event = Block(JOINS, 0, 1, 0, 0, 0)
         cdef double correlation, tolerance
         cdef int j
         for j in range(self.design.columns):

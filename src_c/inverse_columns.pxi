@@ -63,7 +63,7 @@ cdef Homotopy block_homotopy(const double[:, ::1] source, bint factored, const d
                     rounding=None)
 
 
-cdef int append_path(Record record, int owner, const int* block, Buffer knots,
+cdef int append_path(Recorder record, int owner, const int* block, Buffer knots,
                      Py_ssize_t knot_count, Buffer entries, Py_ssize_t entry_count) except -1:
     cdef Py_ssize_t i, count = record.start(record.count)
     knots.reserve(24 * (knot_count + record.count))

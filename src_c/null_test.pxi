@@ -9,7 +9,7 @@ cdef class NullTest:
     def __init__(self, Side dual, rounding):
         self.dual, self.rounding = dual, rounding
 
-    cdef int passes(self, Event event) except -1 nogil:
+    cdef int passes(self, Block event) except -1 nogil:
         """Whether the step ends at a null vector of G, for all that its rounding tells."""
         cdef double rounding, suspected = 0 if event.kind == NOTHING else self.nullity(event.step)
         self.shown = 0
@@ -35,4 +35,4 @@ cdef class NullTest:
         for j in range(self.dual.design.columns):
             if self.dual.own.position[j] != EXCLUDED:
                 largest = max(largest, fabs(point[j] - step * image[j]))
-        return max(fabs(form) / squares, largest / size / AMPLIFICATION)
+        return max(fabs(form) / squares, largest / size / BASIS_AMPLIFICATION)

@@ -1,5 +1,7 @@
 # The user's X, read where it lies and in its own type.
 
+from cpython.memoryview cimport PyMemoryView_GET_BUFFER
+
 cdef enum:
     PANEL = 2048  # columns whose sums stay in cache while their rows stream past
     TILE_ROWS = 16
@@ -24,7 +26,7 @@ cdef class RawArray:
 
     def __init__(self, array, const int[::1] chosen=None):
         self.array, self.element = array, ELEMENT_TYPES.index(array.dtype)
-        self.data = <const char*><size_t>array.__array_interface__["data"][0]
+        self.data = <const char*>PyMemoryView_GET_BUFFER(memoryview(array)).buf
         self.height, self.columns = array.shape
         self.row_step, self.column_step = array.strides
         self.by_rows = abs(self.column_step) < abs(self.row_step)

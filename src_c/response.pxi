@@ -59,3 +59,37 @@ cdef class Response:
         for i in range(count):
             total -= theta[i] * (residual[index[i]] + self.image[index[i]])
         return 0 if total < 0 else total
+
+
+def centre_responses(const double[:, :] Y, const double[::1] root_weights, bint centre):
+    """Y's columns as rows, centred and weighted, with their means and their squares."""
+    cdef Py_ssize_t i, k, n = Y.shape[0], m = Y.shape[1]
+    result, moments = np.empty((m, n)), np.empty((2, m))
+    cdef double[:, ::1] out = result, known = moments
+    cdef double mean, shift, squares, weight = 0
+    for i in range(n):
+        weight += root_weights[i] ** 2
+    for k in range(m):
+        mean = squares = 0
+        for i in range(n):
+            out[k, i] = Y[i, k]
+        for _ in range(2 * centre):  # the second pass removes the rounding of the first mean
+            shift = 0
+            for i in range(n):
+                shift += out[k, i] * root_weights[i] ** 2
+            shift /= weight
+            mean += shift
+            for i in range(n):
+                out[k, i] -= shift
+        for i in range(n):
+            out[k, i] *= root_weights[i]
+            squares += out[k, i] ** 2
+        if not varies(squares, weight, mean):
+            out[k, :], squares = 0, 0
+        known[0, k], known[1, k] = mean, squares
+    return result, moments[0], moments[1]
+
+
+cpdef bint varies(double squares, double weight, double mean) noexcept:
+    """Whether a response with these centred squares is more than the rounding of a constant."""
+    return not sqrt(squares) < DBL_EPSILON * sqrt(weight) * fabs(mean)

@@ -107,9 +107,9 @@ cdef class Side:
     cdef inline double least_tolerance(self) noexcept nogil:
         return FAIL_ROUNDING * self.size + FAIL_SHARE * self.least_bound * self.scale
 
-    cdef Event ratio_test(self, double limit) noexcept nogil:
+    cdef Block ratio_test(self, double limit) noexcept nogil:
         """Find what blocks first, by Harris's rule: among near ties, take the largest rate."""
-        cdef Event event = Event(NOTHING, -1, 0, limit, 0, 0)
+        cdef Block event = Block(NOTHING, -1, 0, limit, 0, 0)
         cdef double reach = limit
         cdef double stride = 2 * self.stride, drift = self.drift(), trial
         cdef int count
@@ -205,7 +205,7 @@ cdef class Side:
             return 0
         return self.screen.everyone()
 
-    cdef void choose(self, Event* event, int count, double reach) noexcept nogil:
+    cdef void choose(self, Block* event, int count, double reach) noexcept nogil:
         """Pick among all that reach zero slack within `reach`. `step` is left at the slack."""
         cdef const double* sign = self.own.sign
         cdef const double* value = self.own.value.hi
@@ -215,15 +215,15 @@ cdef class Side:
         reach *= 1 + TIE_ROUNDING
         for found in range(self.own.crossing(reach, 0)):
             i = self.own.found[found]
-            self.consider(event, &best, Event(LEAVES, self.own.index[i], sign[i],
+            self.consider(event, &best, Block(LEAVES, self.own.index[i], sign[i],
                                               sign[i] * value[i], -sign[i] * direction[i], 0))
         for i in range(count):
             if self.slacks[i] <= reach * self.rates[i]:
-                self.consider(event, &best, Event(JOINS, self.screen.candidates[i],
+                self.consider(event, &best, Block(JOINS, self.screen.candidates[i],
                                                   self.other.polarity * self.signs[i],
                                                   self.slacks[i], self.rates[i], 0))
 
-    cdef void consider(self, Event* event, double* best, Event other_event) noexcept nogil:
+    cdef void consider(self, Block* event, double* best, Block other_event) noexcept nogil:
         """Let another replace the event if it scores higher."""
         cdef double score = other_event.rate
         if self.tie_breaker:

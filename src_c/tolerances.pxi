@@ -18,7 +18,7 @@ cdef double SLIGHT = 1e-10
 # Of the scale of r: a rest that is not worth another segment, being far below SLIGHT.
 cdef double NEGLIGIBLE_REST = 1e-11
 # Of |y|: a smaller residual is an exact fit, to the certificate's resolution.
-cdef double EXACT_FIT = 1e-9
+cdef double NO_RESIDUAL = 1e-9
 
 # When to look again
 
@@ -68,7 +68,7 @@ cdef Py_ssize_t MOST_STALLS = 1000, STALLS_PER_RANK = 100
 cdef double FAIL_ROUNDING = 64 * DBL_EPSILON, FAIL_SHARE = 4e-10
 # The certificate allows for rounding of this times the size. What the coefficients add to that may
 # reach 1e-3 of |y|, and the path keeps a tenth below it.
-cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, GREATEST_GROWTH = 9e-4
+cdef double CERTIFIED_ROUNDING = 100 * DBL_EPSILON, SAFE_GROWTH = 9e-4
 # Entries of the basis inverse. Past the first, a Gram matrix formed from data costs digits that
 # the data still hold. Past the second, so does float64 in a least-squares fit.
 cdef double GRAM_CONDITION = 1e6
@@ -83,7 +83,7 @@ cdef double EXCUSED_GROWTH = 100
 # Of a unit G: multipliers that it shrinks less than this are no null vector of any rounding.
 cdef double COARSEST_ROUNDING = 1e-2
 # Solving with the basis magnifies the rounding in G's other rows by about this much.
-cdef double AMPLIFICATION = 30
+cdef double BASIS_AMPLIFICATION = 30
 # Times the bounds: up to this, multipliers are no null vector even of a G in float32.
 cdef double LARGEST_MULTIPLIERS = 1e4
 

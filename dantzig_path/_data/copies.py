@@ -9,7 +9,7 @@ from .._typing import Floats, Ints
 from .cluster import fetch
 from .sample import Sample
 
-RARE = 0.01  # a share of the equal pairs that is too small to explain the rest
+FEW_PAIRS = 0.01  # a share of the equal pairs that is too small to explain the rest
 SMALL_DESIGN = 32  # distinct rows
 MOST_COUNTED = 1000  # rows, among which the values of each column are counted
 PROBES = 2, 64  # columns that are compared first, since they tell most rows apart
@@ -26,7 +26,7 @@ class Repeats(NamedTuple):
 
     def replicated(self) -> bool:
         """Whether rows with the same x often differ in y, as repeated measurements do."""
-        return _pairs(self.by_x) - _pairs(self.whole) > RARE * _pairs(self.by_x)
+        return _pairs(self.by_x) - _pairs(self.whole) > FEW_PAIRS * _pairs(self.by_x)
 
     def firsts(self) -> Ints:
         return self.rows[np.unique(self.whole, return_index=True)[1]]
@@ -60,7 +60,7 @@ def find_copies(sample: Sample) -> Ints | None:
         return None
     firsts, counts, n = repeats.firsts(), np.bincount(repeats.whole), len(repeats.rows)
     chance, most_values = _agreement(sample, firsts[:: len(firsts) // MOST_COUNTED + 1])
-    if chance * n * (n - 1) / 2 >= RARE * _pairs(repeats.by_x):
+    if chance * n * (n - 1) / 2 >= FEW_PAIRS * _pairs(repeats.by_x):
         return None
     if 2 * most_values <= len(counts) <= SMALL_DESIGN and 4 * (counts == 1).sum() < len(counts):
         return None  # a replicated factorial, whose columns may be products of each other

@@ -19,7 +19,7 @@ def refuse_value(value: float, what: str, row: int, column: int | None, names: N
 
 def require_finite(array: Data, what: str, names: Names = None, first_row: int = 0) -> None:
     """Check a local vector or matrix whose first row has the given number."""
-    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
+    if array.dtype.kind == "f" and np.count_nonzero(finite := np.isfinite(array)) < array.size:
         row, *column = map(int, np.unravel_index(finite.argmin(), array.shape))
         value = array[(row, *column)]
         refuse_value(value, what, first_row + row, column[0] if column else None, names)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core import ROW_PADDING
+from .._crossovers import FACTORED_COLUMNS
 from .._typing import Data, Floats, Variant
 from .errors import describe_column, require_finite
 from .frames import column_names, is_pandas
@@ -14,10 +15,10 @@ from .rounding import Rounding
 from .scaling import EPSILON, in_range, refuse_size
 
 ASYMMETRY = 1e-6  # relative to the diagonal: a few roundings of float32
-FEWEST_FACTORED, LARGEST_BLOCK = 512, 1024  # columns
+LARGEST_BLOCK = 1024  # columns
 FACTOR_ROUNDING = 32 * EPSILON  # a few roundings in each entry, and the worst of p sums
-GREATEST_GROWTH = 1000  # of the rounding: that keeps it far below the certificate's 1e-9
-STRIP = 256  # rows handled at a time, to stay in cache
+MAGNIFICATION = 1000  # of the rounding: that keeps it far below the certificate's 1e-9
+STRIP_ROWS = 256  # rows handled at a time, to stay in cache
 
 
 def unit_gram(G: Data, divisors: Floats) -> Floats:
@@ -91,7 +92,7 @@ class Gram:
         from scipy.linalg import blas, lapack
 
         G, d, p = self._G, self._divisors, len(self._divisors)
-        if p < FEWEST_FACTORED or is_sparse(G) or G.dtype != np.float64:
+        if p < FACTORED_COLUMNS or is_sparse(G) or G.dtype != np.float64:
             return None
         some = np.linspace(0, p - 1, min(p // 4, LARGEST_BLOCK)).round().astype(int)
         with np.errstate(all="ignore"):
@@ -108,12 +109,15 @@ class Gram:
                 error = np.abs(G @ (probe / d) / d - (image := Z @ probe) @ Z).max()
                 if not error <= FACTOR_ROUNDING * (growth * p**0.5 + np.linalg.norm(image)):
                     return None
-        return Z if growth <= GREATEST_GROWTH else None
+        return Z if growth <= MAGNIFICATION else None
 
 
 def _symmetrize(unit: Floats, G: Data) -> None:
-    for start in range(0, len(unit), STRIP):
-        upper, lower = unit[start : start + STRIP, start:], unit[start:, start : start + STRIP].T
+    for start in range(0, len(unit), STRIP_ROWS):
+        upper, lower = (
+            unit[start : start + STRIP_ROWS, start:],
+            unit[start:, start : start + STRIP_ROWS].T,
+        )
         gap = upper - lower
         if max(gap.max(), -gap.min()) > ASYMMETRY:
             i, j = start + np.array(np.unravel_index(np.abs(gap).argmax(), gap.shape))

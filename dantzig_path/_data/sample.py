@@ -123,7 +123,7 @@ class Sample:
 
     def require_sizes(self, norms: Floats) -> None:
         """Given the norms of the columns and the responses, refuse NaN, inf and extreme sizes."""
-        if SMALLEST_NORM <= norms.min() <= norms.max() <= LARGEST_NORM:
+        if SMALLEST_NORM <= norms[norms.argmin()] <= norms[norms.argmax()] <= LARGEST_NORM:
             return
         p, valid = self.shape[1], in_range(norms)
         if not valid.all():

@@ -29,7 +29,7 @@ def variant_bounds(
     dead = norms == 0
     divisors = norms + dead
     factor = np.where(dead, np.inf, 1.0 if penalty_factor is None else penalty_factor)
-    units = 1 / divisors if variant == "raw" else np.ones(len(norms))
+    units = (1 if variant == "raw" else divisors) / divisors
     v = factor * units
     w = factor / divisors if variant == "standard" and not lasso else v
     return Bounds(w, v, divisors, units)

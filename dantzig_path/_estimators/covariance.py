@@ -21,7 +21,7 @@ from .._precision.columns import Columns, map_columns
 from .._precision.covariance import Covariance
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
-from .._precision.refit import RefitKind, refit
+from .._precision.refit import PrecisionRefit, refit
 from .._precision.variances import factorized
 from .._result.plot import plot_selection
 from .._result.table import Table
@@ -50,7 +50,7 @@ DENSE = "precision_", "covariance_"
 class _PrecisionEstimator(Estimator, EmpiricalCovariance):
     ridge: float | Literal["auto"]
     standardize: bool
-    refit: RefitKind
+    refit: PrecisionRefit
     assume_centered: bool
     n_jobs: int | None
 
@@ -182,7 +182,7 @@ class CLIME(_PrecisionEstimator):
         r: float | Literal["auto"] = "auto",
         ridge: float | Literal["auto"] = "auto",
         standardize: bool = True,
-        refit: RefitKind = "likelihood",
+        refit: PrecisionRefit = "likelihood",
         *,
         assume_centered: bool = False,
         n_jobs: int | None = None,
@@ -241,7 +241,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         cv: Any = 5,
         ridge: float | Literal["auto"] = "auto",
         standardize: bool = True,
-        refit: RefitKind = "likelihood",
+        refit: PrecisionRefit = "likelihood",
         *,
         criterion: Literal["loss", "stars"] = "loss",
         n_subsamples: int = 20,

@@ -13,8 +13,7 @@ from .._data.read import read_penalty_factor
 from .._data.sample import Sample
 from .._data.weights import WeightKind
 from .._params import Options, require_choice, require_number
-from .._result.path import Path
-from .._result.summaries import coef_table
+from .._result.path import Path, models_table
 from .._result.table import Table
 from .._runtime.parallel import map_responses, one_blas_thread_each
 from .._runtime.progress import Progress
@@ -23,7 +22,8 @@ from .._selection.fitting import Fit
 from .._selection.refit import Refit
 from .._solver.driver import warn_of_early_end
 from .._solver.prepared import prepare
-from .._typing import Data, Floats, Ints, Names, Variant
+from .._solver.routes import route_of_path
+from .._typing import Data, Floats, Ints, Names, Route, Variant
 from .base import Estimator
 
 Result = TypeVar("Result")
@@ -78,12 +78,14 @@ class PathEstimator(Estimator):
         sample: Sample,
         options: Options,
         refit: Refit,
-        short: bool = False,
+        route: Route | None = None,
         parts: Sequence[Ints] = (),
     ) -> list[Task]:
-        """One for each response. See `prepare`."""
+        """One for each response, by default on the route of a whole path. See `prepare`."""
         factor = read_penalty_factor(self.penalty_factor, sample.shape[1], sample.names)
-        prepared = prepare(sample, bool(options.fit_intercept), short, parts)
+        prepared = prepare(
+            sample, bool(options.fit_intercept), route or route_of_path(sample), parts
+        )
         return [Task(response, options, factor, refit) for response in prepared.responses()]
 
     def _map(
@@ -126,6 +128,5 @@ class PathEstimator(Estimator):
 
     def _coef_table(self, heading: str, titles: Sequence[object]) -> Table:
         """With several paths, a first column says which row of `coef_` is meant."""
-        records = [path._record for path in self._paths()]
         rows = zip(np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_), strict=True)
-        return coef_table(records, list(rows), heading, titles)
+        return models_table(self._paths(), list(rows), heading, titles)

@@ -22,6 +22,7 @@ from .._selection.criteria import Criterion
 from .._selection.fitting import fit_at, fit_by_criterion, fit_by_validation
 from .._selection.refit import Refit, RefitKind
 from .._selection.splits import partition
+from .._solver.routes import route_of_path, route_to_one_r
 from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .base import needs_conversion
 from .path_estimator import PathEstimator, gathered, per_response
@@ -106,6 +107,8 @@ class DantzigSelector(_Regressor):
     Attributes
     ----------
     r_ : float, or array of shape (m,) for m responses
+    sigma_ : float, or array of shape (m,)
+        The deviation of the noise that r="auto" used, given or estimated. None for a given r.
     coef_ : array of shape (p,) or (m, p)
     intercept_ : float, or array of shape (m,)
     path_ : Path, or list of m
@@ -156,9 +159,12 @@ class DantzigSelector(_Regressor):
             sigma = per_response("sigma", self.sigma, None, len(r), self._responses)
             if None not in (r[0], sigma[0]):
                 raise ValueError('sigma applies only with r="auto"')
-            tasks = self._tasks(sample, options, refit, short=(r[0], sigma[0]) != (None, None))
+            route = route_of_path if r[0] is sigma[0] is None else route_to_one_r
+            tasks = self._tasks(sample, options, refit, route(sample))
             each = [(*some, self.weight_kind) for some in zip(tasks, r, sigma, strict=True)]
-            self._keep(self._map(fit_at, each, job))
+            fits, sigmas = zip(*self._map(fit_at, each, job), strict=True)
+            self._keep(list(fits))
+        self.sigma_ = None if r[0] is not None else gathered(list(sigmas))
         return self
 
 

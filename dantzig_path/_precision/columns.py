@@ -19,9 +19,9 @@ from .covariance import Covariance
 
 Result = TypeVar("Result")
 
-BATCH = 1000  # columns in a task
+TASK_COLUMNS = 1000  # columns in a task
 PRODUCT_ENTRIES = 2**19
-FEWEST_SCREENED = 32  # variables: with fewer, the working set is all of them
+FEWEST_VARIABLES = 32  # variables: with fewer, the working set is all of them
 MOST_ADDED = 40  # columns in a round, on average
 NEAR = 0.85  # of its bound: a constraint this close joins the working set
 
@@ -79,7 +79,9 @@ def map_columns(
     Unless `whole`, only the last knot of a column is verified, and only that is passed on.
     """
     p = len(covariance.norms)
-    batches = np.array_split(np.arange(p), max(-(-p // BATCH), 2 if n_jobs and p > 100 else 1))
+    batches = np.array_split(
+        np.arange(p), max(-(-p // TASK_COLUMNS), 2 if n_jobs and p > 100 else 1)
+    )
     tasks = [(function, covariance, batch, r_min, whole) for batch in batches]
     return map_tasks(_solve_batch, tasks, n_jobs, job)
 
@@ -98,7 +100,7 @@ def solve_columns(covariance: Covariance, targets: Ints, r_min: float, whole: bo
     """A path that is optimal on a working set is optimal, if it breaks no constraint outside."""
     p, norms = len(covariance.norms), covariance.norms
     sets = sp.csr_array((np.ones(len(targets), bool), (targets, targets)), shape=(p, p))
-    if p < FEWEST_SCREENED:
+    if p < FEWEST_VARIABLES:
         sets = sp.csr_array(np.ones((p, p), bool))
     elif r_min < 1:  # on its own, a column has (1 - r) / S_jj
         alone = sp.csr_array(
@@ -182,7 +184,7 @@ def _solve_on(covariance: Covariance, targets: Ints, sets: sp.csr_array, r_min: 
 def _solve_with_care(covariance: Covariance, target: int, block: Ints, r_min: float) -> Columns:
     """Through the driver, which has more arithmetics and tells infeasibility from rounding."""
     gram = Gram(covariance.blocks(block[None])[0].astype(covariance.dtype), "raw")
-    problem = PreparedGram(gram, short=True).problem((block == target) / gram.norms)
+    problem = PreparedGram(gram, "gram").problem((block == target) / gram.norms)
     record: Record = Tracer(problem, Options("raw", False, r_min)).extend()
     shape, columns = (len(record.r), len(covariance.norms)), block[record.features]
     coefs, duals = (

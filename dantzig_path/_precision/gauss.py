@@ -10,7 +10,7 @@ from .._typing import Ints
 from .covariance import Covariance
 from .matrix import cleaned
 
-BLOCK_ENTRIES = 2**21
+STACKED_ENTRIES = 2**21
 JITTER = 1e-10  # of a variance: it keeps a refit on dependent neighbours finite
 
 
@@ -39,7 +39,7 @@ def neighbourhoods(graph: sp.csr_array, width: int = 0) -> Iterator[tuple[Ints, 
     sizes = np.diff(graph.indptr)
     for size in np.unique(sizes).tolist():
         owners = np.flatnonzero(sizes == size)
-        step = max(BLOCK_ENTRIES // (size * max(size, width)), 1)
+        step = max(STACKED_ENTRIES // (size * max(size, width)), 1)
         for start in range(0, len(owners), step):
             poll()
             some = owners[start : start + step]

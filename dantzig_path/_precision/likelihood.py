@@ -24,7 +24,7 @@ CONVERGED = 1e-9
 SAFE = 0.1  # below this squared decrement, a whole step is known to improve the fit
 FORCING = 0.02  # the share of a step's gain that conjugate gradients may leave
 MOST_STEPS, MOST_PRODUCTS = 100, 1000  # the second in one step
-STRIP = 256  # rows that are mirrored at a time
+MIRRORED_ROWS = 256  # rows that are mirrored at a time
 
 
 def maximum_likelihood(S: sp.csr_array) -> sp.csr_array:
@@ -93,8 +93,8 @@ class _Graph:
 
     def _invert(self) -> Floats:
         W = dpotri(self._dense.T, overwrite_c=True)[0].T
-        for start in range(0, len(W), STRIP):
-            strip, rest = slice(start, start + STRIP), slice(start + STRIP, None)
+        for start in range(0, len(W), MIRRORED_ROWS):
+            strip, rest = slice(start, start + MIRRORED_ROWS), slice(start + MIRRORED_ROWS, None)
             W[strip, strip] = np.tril(W[strip, strip]) + np.tril(W[strip, strip], -1).T
             W[strip, rest] = W[rest, strip].T
         return W

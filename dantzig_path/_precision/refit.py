@@ -21,7 +21,7 @@ from .matrix import (
 from .repair import largest_eigenvalue, repaired
 from .variances import exact_variances, simulated_variances
 
-RefitKind: TypeAlias = Literal["likelihood", "gauss"] | None
+PrecisionRefit: TypeAlias = Literal["likelihood", "gauss"] | None
 
 SOUND = 0.2  # the relative error in a variance up to which the Gauss refit stands
 LARGEST_DENSE = 5000  # variables in a component: 200 MB
@@ -30,7 +30,7 @@ FITTED_TOGETHER = 100  # variables: small components share the overhead of one f
 
 
 def refit(
-    estimate: sp.csr_array, covariance: Covariance, kind: RefitKind
+    estimate: sp.csr_array, covariance: Covariance, kind: PrecisionRefit
 ) -> tuple[sp.csr_array, float]:
     """Also gives the least factor by which a component's partial correlations were shrunk."""
     if kind != "likelihood":

@@ -304,6 +304,13 @@ class Path:
         write_record(self._record, file)
 
 
+def models_table(
+    paths: list[Path], models: list[tuple[Floats, float]], heading: str, titles: Sequence[object]
+) -> Table:
+    """`Path.coef_table` for a model from each path, as its coefficients and its intercept."""
+    return coef_table([path._record for path in paths], models, heading, titles)
+
+
 def load_path(file: File) -> Path:
     """Read a path that `Path.save` wrote. Raises ValueError for any other file."""
     return Path(read_record(file))

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._crossovers import MOST_KEPT_ENTRIES, SCREENED_COLUMNS
 from .._data.gram import Gram, read_right_sides
 from .._data.rounding import Rounding
 from .._data.sample import Sample
 from .._data.scaling import live_norms
 from .._typing import Data, Floats, Ints, Variant
 
-FEWEST_SCREENED, SCREEN_COLUMNS = 1000, 512
-MOST_KEPT = 2**23  # entries of X in float32
+SCREEN_BLOCK = 512  # columns
 
 
 class Residuals(NamedTuple):
@@ -77,7 +77,7 @@ def _dense_products(sample: Sample, centre: bool) -> Products:
         rows = reduce(_block_rows, lambda *parts: np.vstack(parts), columns)
         return rows / np.append(divisors[columns], 1)
 
-    if sample.layout == "dask" or p < max(2 * n, FEWEST_SCREENED):
+    if sample.layout == "dask" or p < max(2 * n, SCREENED_COLUMNS):
         return Products(of_residuals, norms, means, *y_sizes, weight, p)
     screen = _Screen(standardized, n, p)
     return Products(of_residuals, norms, means, *y_sizes, weight, 4 * n, None, screen.near_bounds)
@@ -88,8 +88,8 @@ class _Screen:
 
     def __init__(self, standardized: Callable[[Ints], Floats], n: int, p: int) -> None:
         self._standardized, self._margin = standardized, (n + 8) * float(np.finfo(np.float32).eps)
-        self._blocks = np.array_split(np.arange(p), -(-p // SCREEN_COLUMNS))
-        self._single = cache(self._convert) if n * p <= MOST_KEPT else self._convert
+        self._blocks = np.array_split(np.arange(p), -(-p // SCREEN_BLOCK))
+        self._single = cache(self._convert) if n * p <= MOST_KEPT_ENTRIES else self._convert
 
     def _convert(self, block: int) -> NDArray[np.float32]:
         return self._standardized(self._blocks[block])[:, :-1].astype(np.float32)

@@ -64,6 +64,9 @@ class Stats(NamedTuple):
         "lenient double-double".
     given_up : tuple of (str, str)
         The arithmetic of each attempt that was given up, with the reason.
+    route : str
+        The form in which the solver had the data: "dense" or "sparse" columns, their "gram"
+        matrix, or a "factor" of that with few rows.
     """
 
     pivots: int
@@ -72,14 +75,15 @@ class Stats(NamedTuple):
     reinversions: int
     arithmetic: str
     given_up: tuple[tuple[str, str], ...]
+    route: str
 
     @property
     def reason(self) -> str | None:
-        """Why the last attempt to be given up was, or None if the first one served."""
+        """Why the solver changed to this arithmetic, or None if the first one served."""
         return self.given_up[-1][1] if self.given_up else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # never changed, but freezing it would cost 3% of a small path
 class Record:
     """Row i, entries starts[i] to starts[i + 1], is the basis of the segment above knot i.
 
@@ -119,7 +123,7 @@ class Record:
         """Unpickled arrays may lie at odd addresses, which the core must not read."""
         for name, value in state.items():
             aligned = np.require(value, requirements="A") if type(value) is np.ndarray else value
-            object.__setattr__(self, name, aligned)
+            setattr(self, name, aligned)
 
     def locate(self, r: ArrayLike) -> tuple[Ints, Floats, bool]:
         """For each r, the first knot at or below it and the share of the knot above in a blend.

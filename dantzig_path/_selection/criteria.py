@@ -11,7 +11,7 @@ from .._result.record import Record
 from .._solver.driver import Tracer
 from .._typing import Floats, Ints
 from .curve import Curve
-from .refit import BATCH, Model, middle, resolved_by_gram
+from .refit import KNOTS_AT_ONCE, Model, middle, resolved_by_gram
 
 Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise
@@ -85,7 +85,7 @@ def candidate_fits(model: Model, sample: Observations, tracer: Tracer) -> Fits:
     elif model.refit.kind != "gauss":
         curve = model.curve(model.rows)
     if model.refit.kind == "gauss":  # the fit is constant between breaks
-        batches = (knots[i : i + BATCH + 1] for i in range(0, len(knots), BATCH))
+        batches = (knots[i : i + KNOTS_AT_ONCE + 1] for i in range(0, len(knots), KNOTS_AT_ONCE))
         inside = np.concatenate([middle(model.breaks(batch)) for batch in batches])
     else:
         inside = curve.minimizers(model.refit.jumps)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._crossovers import MOST_KEPT_COLUMNS, MOST_KEPT_FOLDS
 from .._data.predict import Linear
 from .._params import Options
 from .._result.record import Record
@@ -19,9 +20,6 @@ from .curve import Curve
 from .refit import Model, Refit, Rows
 from .search import Reached
 from .splits import Split
-
-MOST_KEPT = 200_000  # folds times columns: beyond that, no fold keeps its solver between stages
-MOST_KEPT_FOLDS = 10
 
 
 class Task(NamedTuple):
@@ -118,7 +116,7 @@ class Folds:
         self, task: Task, splits: list[Split], top: float, n_jobs: int | None, job: Progress | None
     ) -> None:
         self._task, self._top, self._n_jobs, self._job = task, top, n_jobs, job
-        keep = len(splits) <= min(MOST_KEPT_FOLDS, MOST_KEPT / len(task.prepared.norms))
+        keep = len(splits) <= min(MOST_KEPT_FOLDS, MOST_KEPT_COLUMNS / len(task.prepared.norms))
         self._folds = [Fold(split, keep) for split in splits]
         self._shares = np.array([split.test_share for split in splits])
 

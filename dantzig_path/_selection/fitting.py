@@ -50,15 +50,15 @@ def fit_at(
     weight_kind: WeightKind,
     n_jobs: int | None,
     _: Progress | None,
-) -> Fit:
-    """Without r, at the one that the level of the noise suggests."""
+) -> tuple[Fit, float | None]:
+    """Without r, at the one that the level of the noise suggests. Also gives that level."""
     tracer, given = _start(task, n_jobs, r or 0.0), r is not None
     rows = Rows.of(task.prepared)
     if r is None:
-        r = universal_r(tracer, rows, observations(task.prepared.sample, weight_kind), sigma)
+        r, sigma = universal_r(tracer, rows, observations(task.prepared.sample, weight_kind), sigma)
     record = tracer.extend(r)
     early = record.r[-1] > r and record.status == "inaccurate" and (tracer.cut_short or given)
-    return Fit.of(Model(record, rows, task.refit), r, r, record.r[-1] if early else None)
+    return Fit.of(Model(record, rows, task.refit), r, r, record.r[-1] if early else None), sigma
 
 
 def fit_by_criterion(

@@ -19,7 +19,7 @@ from .._result.record import Status
 from .._typing import Floats, Ints
 from .splits import Split
 
-STEP = 2**-0.25  # between two values of the grid
+GRID_STEP = 2**-0.25  # between two values of the grid
 STEPS_AT_A_TIME = 3
 
 
@@ -97,7 +97,7 @@ def descend(
     scores: Callable[[Floats], Floats], go_on: Callable[[Floats], bool], usual: float, lowest: float
 ) -> tuple[Floats, Floats]:
     """The grid and its scores (in the last axis): past `usual`, and on while they say so."""
-    grid = STEP ** np.arange(1, max(np.log(lowest) / np.log(STEP), 4) + 1)
+    grid = GRID_STEP ** np.arange(1, max(np.log(lowest) / np.log(GRID_STEP), 4) + 1)
     stop = int(np.searchsorted(-grid, -usual)) + STEPS_AT_A_TIME
     values = scores(grid[:stop])
     while stop < len(grid) and np.isfinite(values).all() and go_on(values):

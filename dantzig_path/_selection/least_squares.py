@@ -5,11 +5,10 @@ from numpy.typing import NDArray
 from scipy.linalg import lstsq
 
 from .. import _core
+from .._crossovers import FEWEST_UPDATED
 from .._data.gram import unit_gram
 from .._runtime.progress import poll
 from .._typing import Floats
-
-FEWEST_UPDATED = 3  # subsets: fewer are solved one by one, without forming a Gram matrix
 
 
 class SubsetFits:

@@ -14,8 +14,10 @@ from .refit import Rows
 from .search import guiding_lasso
 
 
-def universal_r(tracer: Tracer, rows: Rows, sample: Observations, sigma: float | None) -> float:
-    """The r at which noise passes as many bounds as it would bounds of sigma sqrt(2 log p).
+def universal_r(
+    tracer: Tracer, rows: Rows, sample: Observations, sigma: float | None
+) -> tuple[float, float]:
+    """The r at which noise passes as many bounds as it would of sigma sqrt(2 log p), and sigma.
 
     Features that are clearly more than noise do not count, so that adaptive factors work.
     """
@@ -24,11 +26,12 @@ def universal_r(tracer: Tracer, rows: Rows, sample: Observations, sigma: float |
     even = not live.any() or v[live].min() == v[live].max()
     if sigma is None or not even:
         estimate, theta = _lasso_of_least_aicc(tracer, rows, sample)
-    sigma = estimate if sigma is None else sigma * sqrt(sample.unit)
+    sigma = estimate / sqrt(sample.unit) if sigma is None else float(sigma)
+    noise = sigma * sqrt(sample.unit)  # in a correlation, which the weights scale
     if even:
-        return sigma * level / (v[live][0] if live.any() else 1)
-    doubtful = live & (np.abs(theta) <= sigma * level)
-    return sigma * _equivalent_level(v[doubtful if doubtful.any() else live], level)
+        return noise * level / (v[live][0] if live.any() else 1), sigma
+    doubtful = live & (np.abs(theta) <= noise * level)
+    return noise * _equivalent_level(v[doubtful if doubtful.any() else live], level), sigma
 
 
 def _equivalent_level(v: Floats, level: float) -> float:

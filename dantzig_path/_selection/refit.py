@@ -17,7 +17,7 @@ from .curve import Curve
 from .least_squares import SubsetFits
 
 RefitKind: TypeAlias = Literal["truncated", "gauss"] | None
-BATCH = 256  # knots
+KNOTS_AT_ONCE = 256  # knots
 GRAM_RESOLUTION = 1e-6  # of the total: a smaller RSS found from a Gram matrix has too few digits
 
 
@@ -77,7 +77,7 @@ class Model:
 
     def sizes(self, r: Floats) -> Floats:
         """The number of selected features at each r."""
-        batches = np.array_split(r, len(r) // BATCH + 1)
+        batches = np.array_split(r, len(r) // KNOTS_AT_ONCE + 1)
         return np.concatenate([(self._selected(batch) != 0).sum(axis=1) for batch in batches])
 
     @cached_property
@@ -94,7 +94,7 @@ class Model:
 
     def extents(self, r: Floats) -> tuple[Floats, Floats]:
         """At each r, the l1 norm of the coefficients times their spreads, and their number."""
-        batches = np.array_split(r, len(r) // BATCH + 1)
+        batches = np.array_split(r, len(r) // KNOTS_AT_ONCE + 1)
         norms = np.concatenate([np.abs(self.coefs(b)) @ self.spreads[:-1] for b in batches])
         return norms, self.sizes(r)
 
@@ -106,7 +106,7 @@ class Model:
         return coef, float(record.y_mean - record.means @ used)
 
     def squared_errors(self, rows: Floats, r: Floats) -> Floats:
-        batches = np.array_split(r, len(r) // BATCH + 1)
+        batches = np.array_split(r, len(r) // KNOTS_AT_ONCE + 1)
         return np.concatenate([_squares(_residuals(rows, self.coefs(b))) for b in batches])
 
     def curve(self, rows: Floats, start: float = np.inf) -> Curve:
@@ -116,9 +116,9 @@ class Model:
         above = float(self.squared_errors(rows, knots[:1])[0])
         none = np.zeros(0)
         parts = [Curve(knots[:1], none, none, none, above)]
-        for first in range(0, len(knots) - 1, BATCH):
+        for first in range(0, len(knots) - 1, KNOTS_AT_ONCE):
             poll()
-            breaks = self.breaks(knots[first : first + BATCH + 1])
+            breaks = self.breaks(knots[first : first + KNOTS_AT_ONCE + 1])
             top, bottom = self._residuals_at_ends(rows, breaks)
             parts.append(
                 Curve(breaks, _squares(top), _squares(bottom), _squares(top - bottom), above)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._crossovers import MOST_KEPT_FOLDS
 from .._typing import Ints
 
 
@@ -20,5 +21,5 @@ class Split(NamedTuple):
 def partition(splits: list[Split], n: int) -> list[Ints]:
     """The test rows of a few splits that hold out each row exactly once, or else none."""
     tests = [split.test for split in splits]
-    once = len(tests) <= 10 and (np.bincount(np.concatenate(tests), minlength=n) == 1).all()
-    return tests if once else []
+    once = (np.bincount(np.concatenate(tests), minlength=n) == 1).all()
+    return tests if once and len(tests) <= MOST_KEPT_FOLDS else []

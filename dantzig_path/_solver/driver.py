@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._crossovers import TEAM_COLUMNS
 from .._data.scaling import Bounds, variant_bounds
 from .._params import Options
 from .._result.record import Record, Stats, Status
@@ -20,7 +21,6 @@ from .problem import Problem
 from .twins import interchangeable, without_twins
 
 NEGLIGIBLE = 1e-6  # of y: correlations this small are what rounding in a derived column leaves
-FEWEST_SHARED = 200  # columns: with fewer, no kernel call is large enough to share among threads
 
 
 class AccuracyWarning(RuntimeWarning):
@@ -66,7 +66,7 @@ class Tracer:
         """Users see the records of a `reported` path, so those name its duplicate columns."""
         self.problem, self.options, self.penalty_factor = problem, options, penalty_factor
         self._sample_weight, self._reported = sample_weight, reported
-        self.threads = threads if len(problem.norms) >= FEWEST_SHARED else 1
+        self.threads = threads if len(problem.norms) >= TEAM_COLUMNS else 1
         unpenalised = 0 if penalty_factor is None else int((penalty_factor == 0).sum())
         if options.max_features is not None and unpenalised > options.max_features:
             raise ValueError(
@@ -192,9 +192,9 @@ class Tracer:
             self.problem, self._bounds = self.problem.factored(), None
 
     def _verified_part(self) -> Record:
-        if self._longest is not None:
-            name = self._longest.stats.arithmetic if self._longest.stats else ""
-            return replace(self._longest, stats=Stats(*self._counts, name, self._given_up))
+        if self._longest is not None and (own := self._longest.stats):
+            stats = Stats(*self._counts, own.arithmetic, self._given_up, own.route)
+            return replace(self._longest, stats=stats)
         if self.problem.from_gram and self._given_up[-1][1] == FALSE_INFEASIBILITY:
             raise ValueError(
                 "The problem is infeasible at every r: the entries of c with penalty_factor 0 "
@@ -227,6 +227,6 @@ class Tracer:
             status=status,
             penalty_factor=self.penalty_factor,
             sample_weight=self._sample_weight,
-            stats=Stats(*self._total_counts(), self._attempt.name, self._given_up),
+            stats=Stats(*self._total_counts(), self._attempt.name, self._given_up, problem.route),
             duplicates=interchangeable(problem, self.bounds(), used) if self._reported else (),
         )

@@ -16,6 +16,7 @@ from .._typing import Data, Floats, ShowProgress, Variant
 from .driver import Tracer, warn_if_inaccurate
 from .gram import PreparedGram
 from .prepared import Prepared, prepare
+from .routes import route_of_path
 
 
 def dantzig_path(
@@ -153,7 +154,7 @@ def _solve(
     with Progress(show, "knots") as job:
         sample = Sample.read(X, y, weights)
         factor = read_penalty_factor(penalty_factor, sample.shape[1], sample.names)
-        prepared = prepare(sample, bool(options.fit_intercept))
+        prepared = prepare(sample, bool(options.fit_intercept), route_of_path(sample))
         tasks = [(response, options, factor) for response in prepared.responses()]
         records = map_responses(_solve_response, tasks, n_jobs, job)
     for record in records:
@@ -209,7 +210,8 @@ def dantzig_path_gram(
     gram = Gram(G, variant)
     sides, single = read_right_sides(c, gram)
     factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
-    prepared = PreparedGram(gram, short=options.limited and not single)
+    many_short_paths = options.limited and not single  # each would have to split its c
+    prepared = PreparedGram(gram, "gram" if many_short_paths else "factor")
     with Progress(progress, "knots") as job:
         tasks = [(prepared, side, options, factor) for side in sides]
         records = map_responses(_solve_gram, tasks, n_jobs, job)

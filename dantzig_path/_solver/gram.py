@@ -8,19 +8,16 @@ from .. import _core
 from .._data.gram import Gram
 from .._data.scaling import ROUNDING
 from .._runtime.progress import poll
-from .._typing import Floats
+from .._typing import Floats, Route
 from .problem import Problem
 
 
 class PreparedGram:
-    """A G of low rank is solved through a factor, whose columns can be screened.
+    """The route "factor" has columns that can be screened. It is open only to a G of low rank."""
 
-    That does not pay for many `short` paths.
-    """
-
-    def __init__(self, gram: Gram, short: bool) -> None:
-        self._gram, self._short = gram, short
-        self._factor = Z = None if short else gram.factor()
+    def __init__(self, gram: Gram, route: Route) -> None:
+        self._factor = Z = gram.factor() if route == "factor" else None
+        self._gram, self._route = gram, "gram" if Z is None else route
         if Z is None:
             # Arrays that came from another process may lie at odd addresses.
             self._unit, self._rounding = np.require(gram.unit, requirements="A"), gram.rounding
@@ -29,7 +26,7 @@ class PreparedGram:
             self._cholesky = np.linalg.cholesky(Z @ Z.T)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._gram, self._short)
+        return type(self), (self._gram, self._route)
 
     def problem(self, c: Floats) -> Problem:
         """For a right-hand side over the norms."""
@@ -37,11 +34,13 @@ class PreparedGram:
         if self._factor is None:
             design: _core.Design = _core.GramDesign(self._unit)
             response = _core.Response(design, c.copy(), np.nan)
-            return Problem(design, response, *known, from_gram=True, rounding=self._rounding)
+            return Problem(
+                "gram", design, response, *known, from_gram=True, rounding=self._rounding
+            )
         design, (y, offset) = _core.DenseDesign(self._matrix), self._split(self._factor, c)
         response = _core.Response(design, y, np.nan, c.copy(), offset)
         dense = self._matrix if offset is None else None  # twin columns may differ in the offset
-        return Problem(design, response, *known, from_gram=True, dense=dense)
+        return Problem("factor", design, response, *known, from_gram=True, dense=dense)
 
     def _split(self, Z: Floats, c: Floats) -> tuple[Floats, Floats | None]:
         """c as Z'y + offset, with no offset if c is in the range of G to rounding."""

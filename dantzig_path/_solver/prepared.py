@@ -10,40 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._crossovers import MOST_KEPT_FOLDS, SHARED_COPY_ENTRIES
 from .._data.factor import CrossProducts, row_factor
 from .._data.gram import unit_gram
 from .._data.sample import Sample
-from .._data.scaling import EPSILON, live_norms
+from .._data.scaling import live_norms
 from .._runtime.progress import poll
-from .._typing import Floats, Ints
+from .._typing import Floats, Ints, Route
 from .problem import Problem
 
-FEWEST_SHARED = 2**22  # entries: a smaller fold gains more from a coarse copy of its own rows
 BLIND = 1000  # times its usual rounding: a coarse column then rules nothing out
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
-MOST_SHARED_FOLDS = 10  # that are kept for the next response
 
 Halves: TypeAlias = tuple["Prepared", CrossProducts | None]
 
 
-def prepare(
-    sample: Sample, centre: bool, short: bool = False, parts: Sequence[Ints] = ()
-) -> "Prepared":
-    """`short` says that few knots are expected, so that a Gram matrix is less likely to pay.
-
-    `parts` may name sets of rows that will be held out in turn, if each row is in exactly one.
-    """
-    n, p = sample.shape
-    tall = n > p and (p <= 500 or n >= 4 * p)
-    if sample.layout == "sparse":  # a knot costs about 200 dense multiply-adds per nonzero
-        tall &= n * p * p < 200 * sample.X.nnz * (20 if short else p) and n >= 4 * p
-    elif short and n < 10 * p and n * p <= 2**23:
-        tall = False
-    with np.errstate(over="ignore", invalid="ignore"):
-        if tall or sample.layout == "dask":
-            prepared: Prepared = Tall(sample, centre, parts=parts)
-        else:
-            prepared = (Sparse if sample.layout == "sparse" else Dense)(sample, centre)
+def prepare(sample: Sample, centre: bool, route: Route, parts: Sequence[Ints] = ()) -> "Prepared":
+    """`parts` may name sets of rows that will be held out in turn, if each is in exactly one."""
+    if route == "dense":
+        prepared: Prepared = Dense(sample, centre)
+    else:
+        with np.errstate(over="ignore", invalid="ignore"):
+            prepared = (
+                Tall(sample, centre, parts=parts) if route == "gram" else Sparse(sample, centre)
+            )
     sample.require_sizes(np.concatenate((prepared.norms, prepared.total_squares**0.5)))
     return prepared
 
@@ -91,7 +81,7 @@ class Prepared(ABC):
             return self._split(train, test)
         key = None if train is None else train.tobytes(), test.tobytes()
         with self._lock:
-            if key not in self._folds and len(self._folds) < MOST_SHARED_FOLDS:
+            if key not in self._folds and len(self._folds) < MOST_KEPT_FOLDS:
                 self._folds[key] = self._whole._split(train, test)
         training, products = self._folds.get(key) or self._whole._split(train, test)
         return training.response(self._k), products and products._replace(response=self._k)
@@ -106,27 +96,28 @@ class Prepared(ABC):
         rest = np.delete(np.arange(len(self.sample.Y)), test) if train is None else train
         return self.sample.take(rest)
 
-    def _problem(self, design: _core.Design, response: _core.Response, **more: Any) -> Problem:
+    def _problem(
+        self, route: Route, design: _core.Design, response: _core.Response, **more: Any
+    ) -> Problem:
         y = float(self.y_means[self._k]), float(self.total_squares[self._k])
         return Problem(
-            design, response, self.norms, self.means, *y, self.weight, self.sample.names, **more
+            route,
+            design,
+            response,
+            self.norms,
+            self.means,
+            *y,
+            self.weight,
+            self.sample.names,
+            **more,
         )
-
-    def _varies(self, squares: Floats) -> Floats:
-        return 1.0 - (squares**0.5 < EPSILON * self.weight**0.5 * np.abs(self.y_means))
 
     def _centre_responses(self, root_weights: Floats) -> Floats:
         """Set their means and squares and the total weight. Returns them weighted, one in a row."""
-        Y, self.y_means = self.sample.Y.T, np.zeros(self.sample.Y.shape[1])
-        weights = root_weights if self.sample.weights is None else self.sample.weights
-        self.weight = float(weights.sum())
-        for _ in range(2 * self.centre):  # the second pass removes the rounding of the first mean
-            shift = Y.dot(weights) / self.weight
-            Y, self.y_means = Y - shift[:, None], self.y_means + shift
-        Y = np.multiply(Y, root_weights, order="C")
-        self.total_squares = np.einsum("ij,ij->i", Y, Y)
-        if self.centre and not (varies := self._varies(self.total_squares)).all():
-            Y, self.total_squares = Y * varies[:, None], self.total_squares * varies
+        Y, self.y_means, self.total_squares = _core.centre_responses(
+            self.sample.Y, root_weights, self.centre
+        )
+        self.weight = self.sample.total_weight()
         return Y
 
 
@@ -148,7 +139,7 @@ class Dense(Prepared):
         self.norms = live_norms(self._matrix.norms, self.means, self.weight)
         if parent is None and sample.X.dtype.kind == "i" and not self._matrix.plain_counts:
             sample.require_called()
-        if parent is not None and X.size >= FEWEST_SHARED and self._resolved_by(parent):
+        if parent is not None and X.size >= SHARED_COPY_ENTRIES and self._resolved_by(parent):
             self._matrix.parent = parent._matrix
 
     def _resolved_by(self, parent: "Dense") -> bool:
@@ -164,7 +155,7 @@ class Dense(Prepared):
         design, k = _core.DenseDesign(self._matrix), self._k
         marginal = self._matrix.marginals[k]
         response = _core.Response(design, self._Y[k], self.total_squares[k], marginal)
-        return self._problem(design, response, dense=self._matrix)
+        return self._problem("dense", design, response, dense=self._matrix)
 
     def _fold(self, training: Sample) -> "Dense":
         return Dense(training, self.centre, self)
@@ -185,7 +176,8 @@ class Sparse(Prepared):
 
     def problem(self) -> Problem:
         design, k = _core.SparseDesign(*self._arrays), self._k
-        return self._problem(design, _core.Response(design, self._Y[k], self.total_squares[k]))
+        response = _core.Response(design, self._Y[k], self.total_squares[k])
+        return self._problem("sparse", design, response)
 
 
 class Tall(Prepared):
@@ -212,7 +204,8 @@ class Tall(Prepared):
         means, squares = shift + errors, np.maximum(gram.diagonal(), 0)
         self.means, self.y_means = means[:p], means[p:]
         self.norms = live_norms(np.sqrt(squares[:p]), self.means, self.weight)
-        varies, divisors = self._varies(squares[p:]), np.where(self.norms > 0, self.norms, 1)
+        varies = np.vectorize(_core.varies)(squares[p:], self.weight, self.y_means)
+        divisors = np.where(self.norms > 0, self.norms, 1)
         self.total_squares = squares[p:] * varies
         self._marginals = gram[p:, :p] / divisors * varies[:, None]
         self._unit = unit_gram(gram[:p, :p], divisors)
@@ -225,14 +218,14 @@ class Tall(Prepared):
     def problem(self) -> Problem:
         design = _core.GramDesign(self._unit)
         response = _core.Response(design, self._marginals[self._k], self.total_squares[self._k])
-        return self._problem(design, response, factored=self._factored)
+        return self._problem("gram", design, response, factored=self._factored)
 
     def _factored(self) -> Problem:
         R = row_factor(self.sample, np.append(self.means, self.y_means[self._k]), self.centre)
         y = R[:, -1:] * (self.total_squares[self._k] > 0)
         reduced = Dense(Sample(R[:, :-1], y, None), centre=False).problem()
-        problem = self._problem(reduced.design, reduced.response, dense=reduced.dense)
-        return replace(problem, norms=live_norms(reduced.norms, self.means, self.weight))
+        problem = self._problem("factor", reduced.design, reduced.response, dense=reduced.dense)
+        return problem._replace(norms=live_norms(reduced.norms, self.means, self.weight))
 
     def _split(self, train: Ints | None, test: Ints) -> Halves:
         """The training rows' cross-products are those of all rows less the test rows'."""

@@ -1,20 +1,20 @@
 """The standardized problem that the core solves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import hypot
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
 from .._data.rounding import Rounding
-from .._typing import Floats, Names
+from .._typing import Floats, Names, Route
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """One response on one design, for one thread at a time."""
 
+    route: Route
     design: _core.Design
     response: _core.Response
     norms: Floats  # of the centred columns; zero for constant ones

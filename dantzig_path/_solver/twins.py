@@ -3,11 +3,10 @@
 import numpy as np
 
 from .._core import DenseMatrix
+from .._crossovers import TWIN_COLUMNS
 from .._data.scaling import ROUNDING, Bounds
 from .._typing import Floats, Ints
 from .problem import Problem
-
-FEWEST_COLUMNS = 200  # below this, the search costs more than it can save
 
 
 def without_twins(matrix: DenseMatrix | None, bounds: Bounds) -> Bounds:
@@ -15,7 +14,7 @@ def without_twins(matrix: DenseMatrix | None, bounds: Bounds) -> Bounds:
 
     The core copes with them, but must look at each at every pivot.
     """
-    if matrix is None or len(bounds.v) < FEWEST_COLUMNS:
+    if matrix is None or len(bounds.v) < TWIN_COLUMNS:
         return bounds
     if not _repeats(matrix.signatures):
         return bounds
@@ -49,4 +48,4 @@ def interchangeable(problem: Problem, bounds: Bounds, used: Ints) -> tuple[tuple
 
 def _repeats(signatures: Floats) -> bool:
     ordered = np.sort(signatures)
-    return bool((ordered[1:] - ordered[:-1] <= ROUNDING).any())
+    return np.count_nonzero(ordered[1:] - ordered[:-1] <= ROUNDING) > 0

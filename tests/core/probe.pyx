@@ -142,17 +142,17 @@ def count_motionless_pivot(Homotopy core):
 
 
 def chosen_among_ties(Homotopy core, rates, uint64_t seed):
-    cdef Event event = Event(NOTHING, -1, 0, 0, 0, 0)
+    cdef Block event = Block(NOTHING, -1, 0, 0, 0, 0)
     cdef double best = 0
     core.primal.tie_breaker = seed
     for column, rate in enumerate(rates):
-        core.primal.consider(&event, &best, Event(JOINS, column, 1, 0, rate, 0))
+        core.primal.consider(&event, &best, Block(JOINS, column, 1, 0, rate, 0))
     return event.column
 
 
 def dual_event_after(Homotopy core, int column, double sign):
     """The column that blocks the dual step once this constraint is tight, or None."""
-    cdef Event event = Event(JOINS, column, sign, 0, 0, 0)
+    cdef Block event = Block(JOINS, column, sign, 0, 0, 0)
     core.basis.release(event)
     core.dual_step(&event)
     return None if event.kind == NOTHING else event.column
@@ -163,7 +163,7 @@ def rays_after_spoiling(Homotopy core, int column, double factor):
 
     Returns the ray that the update would use, and the one that the multipliers follow.
     """
-    cdef Event event = Event(JOINS, column, 1, 0, 0, 0)
+    cdef Block event = Block(JOINS, column, 1, 0, 0, 0)
     core.basis.release(event)
     for i in range(core.tight.count - 1):
         core.basis.ray.hi[i] *= factor
@@ -172,7 +172,7 @@ def rays_after_spoiling(Homotopy core, int column, double factor):
 
 
 def is_independent(Homotopy core, int column):
-    cdef Event event = Event(JOINS, column, 1, 0, 0, 0)
+    cdef Block event = Block(JOINS, column, 1, 0, 0, 0)
     core.basis.release(event)
     return bool(core.independent(event, SLIGHT))
 

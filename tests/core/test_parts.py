@@ -1,7 +1,5 @@
 """The inverse, the designs, the Gram cache and the screen, each against NumPy."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -75,7 +73,7 @@ FORMS = {
 @pytest.mark.parametrize("fold", [False, True])
 @pytest.mark.parametrize("form", FORMS)
 def test_designs(probe, prepare, monkeypatch, rng, form, fold, extended):
-    monkeypatch.setattr(prepared, "FEWEST_SHARED", 0)
+    monkeypatch.setattr(prepared, "SHARED_COPY_ENTRIES", 0)
     X, y = regression(203, 410)
     X, weights = FORMS[form][1](X), rng.uniform(0.1, 3, 203)
     matrix = prepare(FORMS[form][0], X, y, weights)
@@ -114,7 +112,7 @@ def test_the_gram_cache_as_it_grows_and_starts_afresh(probe, prepare, rng):
 def test_the_screen_never_leaves_out_a_column_that_blocks(
     probe, prepare, start, monkeypatch, rng, form, shape, limit
 ):
-    monkeypatch.setattr(prepared, "FEWEST_SHARED", 0)
+    monkeypatch.setattr(prepared, "SHARED_COPY_ENTRIES", 0)
     X, y = regression(*shape, noise=5)
     kind, convert = FORMS.get(form, FORMS["dense"])
     matrix = prepare(kind, X := convert(X), y)
@@ -125,7 +123,7 @@ def test_the_screen_never_leaves_out_a_column_that_blocks(
     if form == "offset":
         c += (offset := rng.normal(0, 0.5, len(c)))
         response = probe.Response(problem.design, y - y.mean(), np.nan, None, offset)
-        problem = replace(problem, response=response, dense=None)
+        problem = problem._replace(response=response, dense=None)
     core, blocking, offered = start(problem, r_min=limit), 0, 0
     for _ in range(150):
         probe.pivot(core)

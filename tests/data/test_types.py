@@ -112,5 +112,5 @@ def test_a_fold_without_an_outlying_row_gets_a_coarse_copy_of_its_own(scale, sha
     X, y = regression(620, 6815)
     X[0] *= scale
     X[1, :3] *= 1e5  # a few such columns do no harm
-    fold, _ = prepare(sample.Sample.read(X, y), True).split(None, np.arange(200))
+    fold, _ = prepare(sample.Sample.read(X, y), True, "dense").split(None, np.arange(200))
     assert (fold.problem().dense.parent is not None) == shared

@@ -196,7 +196,7 @@ def test_a_sparse_matrix_is_made_dense_once():
 def test_a_right_hand_side_in_the_range_of_a_factor_needs_no_offset():
     X, y = regression(25, 600)
     gram = Gram(X.T @ X, "normalized")
-    assert PreparedGram(gram, short=False).problem(X.T @ y / gram.norms).dense is not None
+    assert PreparedGram(gram, "factor").problem(X.T @ y / gram.norms).dense is not None
 
 
 @pytest.mark.parametrize("shape", [(200, 2000), (230, 1000), (20, 3000)])

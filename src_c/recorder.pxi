@@ -47,7 +47,7 @@ cdef class RecordedSide:
 
 
 @cython.final
-cdef class Record:
+cdef class Recorder:
     """Features are labelled in order of first use, in 16 bits if that is enough for any path."""
 
     cdef Memory memory
@@ -121,13 +121,16 @@ cdef class Record:
         cdef RecordedSide side
         cdef int j
         knots = self.knot_buffer.view(np.float64, 4 * self.count).reshape(-1, 4).T.copy()
+        label_type = np.min_scalar_type(self.used)
         starts = np.zeros(self.count + 1, np.int64)
         starts[1:] = knots[3]
         arrays = {"r": knots[0], "rss": knots[1], "squared_changes": knots[2], "starts": starts}
-        arrays["features"] = np.array([self.features[j] for j in range(self.used)], np.int64)
+        cdef int64_t[::1] features = arrays.setdefault("features", np.empty(self.used, np.int64))
+        for j in range(self.used):
+            features[j] = self.features[j]
         for name, side in (("coef", self.primal), ("dual", self.dual)):
             values = side.values.view(np.float64, entries)
             labels = side.labels.view(np.uint16 if self.label_size == 2 else np.uint32, entries)
             arrays[name + "s"] = values if final else values.copy()
-            arrays[name + "_labels"] = labels.astype(np.min_scalar_type(self.used), copy=not final)
+            arrays[name + "_labels"] = labels.astype(label_type, copy=not final)
         return arrays
