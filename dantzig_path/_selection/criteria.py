@@ -42,10 +42,11 @@ class Fits(NamedTuple):
         rss, copies = self.rss[model], self.sample.n / self.sample.distinct
         return float(rss / copies / max(self.freedom()[model], 1)) if rss > self.floor else 0.0
 
-    def generalized_errors(self) -> Floats:
-        """Craven and Wahba's estimates of the mean squared error on new rows."""
-        n = self.sample.distinct
-        return self.rss / self.sample.n / self.sample.unit * (n / self.freedom().clip(1)) ** 2
+    def error_bounds(self) -> Floats:
+        """Generalized cross-validation (Craven and Wahba), plus two standard errors of its log."""
+        freedom = self.freedom().clip(1)
+        errors = self.rss / self.sample.n / self.sample.unit * (self.sample.distinct / freedom) ** 2
+        return errors * np.exp(2 * np.sqrt(2 / freedom))
 
     def log_subsets(self) -> Floats:
         """log C(p, k), for the k penalised features of each model."""

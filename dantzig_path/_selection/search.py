@@ -25,7 +25,7 @@ LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in
 SATURATED = 0.85  # of the rows: the LASSO's last features are its dearest, and no score wants them
 CONTENDER = 0.3  # standard errors from the LASSO's least score
 STEP, PAST_MINIMUM = 1.3, 1.2  # factors in r
-SHORTFALL = 1.5  # times the least error of the LASSO: with more, the valley is still to come
+SHORTFALL = 1.35  # times the least error of the LASSO: with more, the valley is still to come
 FAR_BELOW = 0.03  # of the LASSO's contender: from here the rest of a path is one more step
 
 # A score down to some r, the r at which it ends, the r of its least value, and the error there.
@@ -82,7 +82,7 @@ def find_valley(
     near = deviances <= deviances.min() + CONTENDER * sqrt(2 * count.n)
     contender = float(fits.r[near | (scores == scores.min())].min())
     if criterion is None:
-        return Valley(contender, fits.generalized_errors().min())
+        return Valley(contender, fits.error_bounds().min())
     return Valley(contender, np.exp(score(fits, criterion, multiplicity)[1].min() / count.n))
 
 
@@ -94,4 +94,5 @@ def search(advance: Callable[[float], Reached[Score]], valley: Valley, floor: fl
         settled = best >= PAST_MINIMUM * edge and least <= SHORTFALL * valley.least
         if settled or edge == floor or end > edge:
             return found
-        edge = max(edge / STEP * (edge > FAR_BELOW * valley.contender), floor)
+        share = (edge / valley.contender) ** 2
+        edge = max(share * valley.contender * (share > FAR_BELOW), floor)

@@ -172,10 +172,10 @@ def test_a_truncated_model_is_searched_to_the_end():
 @pytest.mark.parametrize(
     ("best", "least", "floor", "edges"),
     [
-        (20, 1.4, 0, [10]),
+        (20, 1.3, 0, [10]),
         (11, 1, 0, [10, 10 / 1.3]),  # the minimum is too near the edge
-        (20, 1.6, 7, [10, 10 / 1.3, 7]),  # the LASSO did much better
-        (0, 1, 0, [*10 / 1.3 ** np.arange(14), 0]),
+        (20, 1.4, 7, [10, 10 / 1.3, 7]),  # the LASSO did much better
+        (0, 1, 0, [*13 / 1.3 ** np.array([1, 2, 4, 8]), 0]),
     ],
 )
 def test_the_edges_of_a_search(best, least, floor, edges):
