@@ -186,7 +186,8 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     n_jobs : int, optional
         The number of joblib workers for the folds, or for several responses: threads by default.
     stop_early : bool
-        Whether, on large wide data, to stop past the last valley that the LASSO's error shows.
+        Whether, on large wide data, to stop past the last valley that the LASSO of all the data
+        shows. The minimum is then exact over the r that were searched, which `cv_r_` spans.
     random_state : int, RandomState or None
         Shuffles the rows for an integer `cv`.
 

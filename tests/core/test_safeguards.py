@@ -1,7 +1,5 @@
 """Each safeguard of the pivot loop meets the fault that it guards against."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -18,11 +16,14 @@ def on_gram(probe, prepare, start):
 
     def on_gram(G, c, size=0, **options):
         design = probe.GramDesign(unit_gram(G, ones := np.ones(len(c))))
-        problem = replace(
-            prepare("Tall", X, y).problem(),
-            design=design,
-            response=probe.Response(design, np.array(c, float), np.nan),
-            **{"norms": ones, "means": ones, "factored": None, "from_gram": True},
+        problem = (
+            prepare("Tall", X, y)
+            .problem()
+            ._replace(
+                design=design,
+                response=probe.Response(design, np.array(c, float), np.nan),
+                **{"norms": ones, "means": ones, "factored": None, "from_gram": True},
+            )
         )
         return start(problem, size, **options)
 

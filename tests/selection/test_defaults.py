@@ -291,3 +291,16 @@ def test_the_noise_level_ignores_a_model_that_luck_could_give(rng):
         path = path.until(path.r_at(n_features=30))
         aicc = 40 * np.log(path.rss(path.r)) + 2 * (K := path.n_nonzero + 2) * 40 / (39 - K)
         assert np.isclose(r, null_r) == (aicc[0] - aicc.min() < 6)
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(0.1, 0.2, 400)])
+def test_the_noise_level_is_reported_in_the_units_of_y(weights):
+    X, y = regression(400, 20, noise=3)
+    estimated = DantzigSelector().fit(X, y, weights)
+    assert estimated.sigma_ == pytest.approx(3, rel=0.1)
+    given = DantzigSelector(sigma=estimated.sigma_).fit(X, y, weights)
+    assert (given.sigma_, given.r_) == pytest.approx((estimated.sigma_, estimated.r_))
+    assert DantzigSelector().fit(X, np.c_[y, 2 * y], weights).sigma_ == pytest.approx(
+        estimated.sigma_ * np.array([1, 2])
+    )
+    assert DantzigSelector(1.0).fit(X, y).sigma_ is None

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from truth import VARIANTS, assert_same_path, assert_whole_and_certified, regression
 
 from dantzig_path import (
@@ -120,3 +121,16 @@ def test_float64_is_given_up_before_it_pivots_for_long_on_one_spot(seed):
     path = dantzig_path(X, y, fit_intercept=False, sample_weight=weights, max_features=45)
     assert path.certify(X, y).ok
     assert path.stats.reinversions < 1000
+
+
+def test_the_stats_name_the_route():
+    wide, b = regression(20, 600)
+    close = np.c_[X, X[:, 0] + 1e-5 * np.sin(np.arange(40))]
+    routes = {
+        "gram": [dantzig_path(X, y), dantzig_path_gram(X.T @ X, X.T @ y)],
+        "dense": [dantzig_path(wide, b), DantzigSelector(1.0).fit(X, y).path_],
+        "sparse": [dantzig_path(csr_array(wide), b)],
+        "factor": [dantzig_path(close, y), dantzig_path_gram(wide.T @ wide, wide.T @ b)],
+    }
+    for route, paths in routes.items():
+        assert [path.stats.route for path in paths] == [route] * len(paths)
