@@ -1,4 +1,4 @@
-"""The sizes at which the package changes its method. None of them changes a result.
+"""The sizes at which the package changes its method. Only SHALLOW_RANK can change a result.
 
 The core has its own, in src_c/crossovers.pxi.
 """
@@ -15,7 +15,8 @@ FACTORED_COLUMNS = 512  # a smaller given G gains nothing from a factor
 TEAM_COLUMNS = 200  # with fewer, no kernel call is large enough to share among threads
 TWIN_COLUMNS = 200  # with fewer, the search for repeated columns costs more than it can save
 
-# Folds
+# Choosing r
+SHALLOW_RANK = 80  # up to this many rows or columns, a search over r goes to the end
 MOST_KEPT_FOLDS = 10  # of more, none is kept in memory for later use
 MOST_KEPT_COLUMNS = 200_000  # in all folds: beyond that, none keeps its solver between stages
 SHARED_COPY_ENTRIES = 2**22  # a smaller fold gains more from a coarse copy of its own rows

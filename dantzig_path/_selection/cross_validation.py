@@ -131,7 +131,7 @@ class Folds:
         curves = [fold.curve for fold in self._folds if fold.curve is not None]
         found = Validation(curves, self._shares, self._top, edge)
         best = found.mean.minimizer(self._task.refit.jumps)
-        return found, found.mean.breaks[-1], best, found.mean(np.array([best]))[0]
+        return found, best, found.mean(np.array([best]))[0]
 
     def models(self, r: float) -> list[Linear]:
         """Each fold's path at this r of the whole data, or at its end."""

@@ -26,7 +26,7 @@ def choose(model: Model, r: Floats, scores: Floats, deviances: Floats, n: float)
     for candidates in (np.array([rival, best]), np.arange(rival, best + 1)):
         norms, sizes = model.extents(r[candidates])
         modest = norms <= EXTRAVAGANT * max(norms[0], model.spreads[-1])
-        modest &= sizes <= max(sizes[0], n)
+        modest &= sizes <= n
         if modest.all():
             return best
     return rival + first_least(np.where(modest, scores[candidates], np.inf))

@@ -78,7 +78,7 @@ def fit_by_criterion(
         fits = candidate_fits(model, count, tracer)
         scores, deviances = score(fits, criterion, multiplicity)
         least = np.exp(deviances.min() / count.n)
-        return (model, fits.r, scores, deviances), fits.r[-1], fits.r[scores.argmin()], least
+        return (model, fits.r, scores, deviances), fits.r[scores.argmin()], least
 
     valley = Valley()
     if can_stop_early(rows.sample, task.refit) and not task.options.limited:

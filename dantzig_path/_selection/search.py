@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._crossovers import NARROW_COLUMNS, SHALLOW_RANK
 from .._data.sample import Sample
 from .._data.weights import Observations
 from .._params import Options
@@ -28,8 +29,8 @@ STEP, PAST_MINIMUM = 1.3, 1.2  # factors in r
 SHORTFALL = 1.35  # times the least error of the LASSO: with more, the valley is still to come
 FAR_BELOW = 0.03  # of the LASSO's contender: from here the rest of a path is one more step
 
-# A score down to some r, the r at which it ends, the r of its least value, and the error there.
-Reached: TypeAlias = tuple[Score, float, float, float]
+# A score down to some r, the r of its least value, and the error there.
+Reached: TypeAlias = tuple[Score, float, float]
 
 
 class Valley(NamedTuple):
@@ -39,15 +40,14 @@ class Valley(NamedTuple):
     least: float = 0.0  # its least error
 
 
-def is_deep(sample: Sample) -> bool:
-    """Whether whole paths cost enough for a search to be worth cutting short."""
-    n, p = sample.shape
-    return min(n, p) > 80 and (p > 500 or 2 * p > n)
-
-
 def can_stop_early(sample: Sample, refit: Refit) -> bool:
-    """Truncation keeps a feature only far below the r at which the LASSO takes it."""
-    return is_deep(sample) and refit.kind != "truncated"
+    """Whether whole paths cost enough for a search to be worth cutting short.
+
+    Truncation keeps a feature only far below the r at which the LASSO takes it.
+    """
+    n, p = sample.shape
+    deep = min(n, p) > SHALLOW_RANK and (p > NARROW_COLUMNS or 2 * p > n)
+    return deep and refit.kind != "truncated"
 
 
 def guiding_lasso(
@@ -57,7 +57,7 @@ def guiding_lasso(
     limit, (n, p) = tracer.options.max_features, rows.sample.shape
     most = None if limit is None else 2 * limit + 10
     lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, floor, max_features=most))
-    size, largest = LOOK_AHEAD, int(SATURATED * n) if p >= n and is_deep(rows.sample) else p + 1
+    size, largest = LOOK_AHEAD, int(SATURATED * n) if p >= n else p + 1
     while True:
         fits = knot_fits(record := lasso.extend(0, min(size, largest)), count, tracer)
         best = int(fits.corrected(2).argmin())
@@ -78,9 +78,9 @@ def find_valley(
     """The LASSO's, by a criterion, or without one by what cross-validation should find."""
     record = guiding_lasso(tracer, rows, count, tracer.options.variant, floor)
     fits = knot_fits(record, count, tracer)
-    scores, deviances = score(fits, criterion or "aicc", 0)
+    _, deviances = score(fits, criterion or "aicc", 0)
     near = deviances <= deviances.min() + CONTENDER * sqrt(2 * count.n)
-    contender = float(fits.r[near | (scores == scores.min())].min())
+    contender = float(fits.r[near].min())
     if criterion is None:
         return Valley(contender, fits.error_bounds().min())
     return Valley(contender, np.exp(score(fits, criterion, multiplicity)[1].min() / count.n))
@@ -90,9 +90,9 @@ def search(advance: Callable[[float], Reached[Score]], valley: Valley, floor: fl
     """Have `advance(r)` take a score down to r, until its minimum cannot be far below that."""
     edge = max(valley.contender / STEP, floor)
     while True:
-        found, end, best, least = advance(edge)
+        found, best, least = advance(edge)
         settled = best >= PAST_MINIMUM * edge and least <= SHORTFALL * valley.least
-        if settled or edge == floor or end > edge:
+        if settled or edge == floor:
             return found
         share = (edge / valley.contender) ** 2
         edge = max(share * valley.contender * (share > FAR_BELOW), floor)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import hadamard
-from scipy.stats import norm
+from scipy.special import comb
+from scipy.stats import beta, norm
 from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict
 from truth import least_squares, regression
@@ -304,3 +305,27 @@ def test_the_noise_level_is_reported_in_the_units_of_y(weights):
         estimated.sigma_ * np.array([1, 2])
     )
     assert DantzigSelector(1.0).fit(X, y).sigma_ is None
+
+
+def test_the_noise_level_is_found_where_nearly_every_column_matters(rng):
+    X = rng.standard_normal((100, 92))
+    y = X @ rng.choice([-1, 1], 92) + 0.01 * rng.standard_normal(100)
+    assert DantzigSelector().fit(X, y).sigma_ == pytest.approx(0.01, rel=0.6)
+
+
+def test_a_noise_level_that_a_gram_matrix_would_lose_is_found():
+    X, y = regression(500, 10, noise=1e-8)
+    assert DantzigSelector().fit(X, y).sigma_ == pytest.approx(1e-8, rel=0.1)
+
+
+@pytest.mark.parametrize("criterion", ["aicc", "bic"])
+def test_the_correction_is_capped_by_what_luck_gains_on_any_subset(criterion):
+    X, y = regression(14, 11)
+    model, price = DantzigSelectorIC(criterion).fit(X, y), 2 if criterion == "aicc" else np.log(14)
+    k, rss = (model.path_.coef(r := model.criterion_r_) != 0).sum(axis=1), model.path_.rss(r)
+    K, free = k + 2, 13 - k
+    usual = np.where(free > 2, price * K * (K + 1) / (free - 2).clip(1), np.inf)
+    luck = -14 * np.log(beta.ppf(0.001 / comb(11, k), free / 2, k.clip(1) / 2))
+    correction = np.where(free <= K, np.minimum(usual, luck), usual)
+    assert (correction < usual).any()
+    assert_allclose(model.criterion_, 14 * np.log(rss / 14) + price * K + correction)

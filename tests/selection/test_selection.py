@@ -181,7 +181,7 @@ def test_a_truncated_model_is_searched_to_the_end():
 def test_the_edges_of_a_search(best, least, floor, edges):
     def advance(edge):
         seen.append(edge)
-        return "score", edge, best, least
+        return "score", best, least
 
     seen = []
     assert search.search(advance, search.Valley(13, 1), floor) == "score"
