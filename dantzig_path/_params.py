@@ -23,6 +23,7 @@ class Options:
     max_features: int | None = None
     max_knots: int | None = None
     lasso: bool = False
+    one_r: bool = False  # only the solution at r_min is wanted
 
     def __post_init__(self) -> None:
         require_choice("variant", self.variant, VARIANTS)
@@ -40,6 +41,11 @@ class Options:
     @property
     def limited(self) -> bool:
         return self.limits() != Options().limits()
+
+    @property
+    def crosses_over(self) -> bool:
+        """The LASSO is a start for one r > 0, if the objective has the constraints' weights."""
+        return self.one_r and bool(self.r_min) and self.variant != "standard"
 
     def limits(self) -> tuple[float, float, int, int]:
         """The four limits as the core takes them."""

@@ -26,6 +26,7 @@ cdef class Basis:
     cdef Inverse inverse
     cdef GramCache cache
     cdef bint extended
+    cdef bint rising  # the primal level, which reverses the direction of the coefficients
     cdef int freed  # the slot in the support whose coefficient reached zero, or -1
     cdef Block released
     # The update is made from the inverse's own products, even where the multipliers follow a
@@ -156,6 +157,7 @@ cdef class Basis:
         change = self.inverse.subtract(self.column, self.ray, self.pivot)
         kernels.dots(rows_of(self.ray, 0), 1, plain(self.tight.target), padded(self.tight.count),
                      self.pivot)
+        negate(self.pivot, self.rising)
         kernels.combine(rows_of(change, 0), 1, self.pivot, padded(self.inverse.size),
                         self.support.direction)
 

@@ -60,6 +60,13 @@ cdef class ErrorControl:
             if self.greatest_bound < self.other.bound[j] < INFINITY:
                 self.greatest_bound = self.other.bound[j]
 
+    cdef State step(self, double end, Block* event) except? STALLED nogil:
+        """Go to the next event or to the level `end`. Returns any failure."""
+        self.find(end, event)
+        self.approach(end, event)
+        self.arrive(event[0])
+        return self.failure
+
     cdef int find(self, double end, Block* event) except -1 nogil:
         """Find the next event along the current direction, before the primal level `end`."""
         cdef double unrefined_error
@@ -70,7 +77,7 @@ cdef class ErrorControl:
         self.side.update_image()
         self.travelled = 0
         self.steps += 1
-        unrefined_error = self.error = self.other.discrepancy(self.side.image.hi, self.side.primal,
+        unrefined_error = self.error = self.other.discrepancy(self.side.image.hi, self.side.fall,
                                                               NULL)
         if eager:
             self.refine(thorough=self.basis.extended)
@@ -96,7 +103,8 @@ cdef class ErrorControl:
             self.failure = otherwise
 
     cdef inline Block test(self, double end) noexcept nogil:
-        return self.side.ratio_test(self.side.level - end if self.side.primal else UNBOUNDED)
+        cdef double fall = self.side.fall
+        return self.side.ratio_test(fall * (self.side.level - end) if fall else UNBOUNDED)
 
     cdef inline bint imprecise(self, double step, double error) noexcept nogil:
         return not step * error <= (TIE_ROUNDING * step * self.side.speed
@@ -106,7 +114,7 @@ cdef class ErrorControl:
         return event.rate <= max(WEAK_RATE * self.side.speed, WEAK_FLOORS * self.side.floor)
 
     cdef inline bint deep(self, Block event) noexcept nogil:
-        return self.side.primal and event.step > (1 - DEEPEST_FALL) * self.side.level
+        return self.side.fall > 0 and event.step > (1 - DEEPEST_FALL) * self.side.level
 
     cdef int approach(self, double end, Block* event) except -1 nogil:
         """While an audit is due, go part of the way to the event, hold it, and look again.
@@ -173,7 +181,7 @@ cdef class ErrorControl:
 
     cdef inline double wanted_rate(self, int slot) noexcept nogil:
         if self.side.primal:
-            return self.other.target[slot]
+            return self.side.fall * self.other.target[slot]
         return -self.other.sign[slot] if slot == self.basis.freed else 0
 
     cdef void measure_error(self) noexcept nogil:
@@ -205,6 +213,8 @@ cdef class ErrorControl:
             self.require(self.basis.reinvert(), SINGULAR_BASIS)
             if self.side.primal:
                 self.basis.inverse.multiply(plain(self.other.target), False, self.own.direction)
+                if self.side.fall < 0:
+                    negate(self.own.direction, self.own.count)
             else:
                 self.basis.solve_ray()
             self.side.update_image()
@@ -226,7 +236,7 @@ cdef class ErrorControl:
             self.side.update_image()
             self.basis.spend(2)
             if not thorough:
-                self.error = self.other.discrepancy(self.side.image.hi, self.side.primal, NULL)
+                self.error = self.other.discrepancy(self.side.image.hi, self.side.fall, NULL)
                 if self.error <= self.side.floor / 2:
                     break
             self.measure_error()
@@ -239,8 +249,8 @@ cdef class ErrorControl:
     cdef void recompute(self, double* out) noexcept nogil:
         self.design.image(self.own.index, self.own.count, self.own.value, self.scratch_image)
         clear(plain(out), self.design.length)
-        add_multiple(plain(self.side.response.image), self.side.primal, self.design.length,
-                     plain(out))
+        if self.side.response is not None:
+            copy(plain(self.side.response.image), self.design.length, plain(out))
         add_multiple(self.scratch_image, -1, self.design.length, plain(out))
 
     cdef double equation_error(self, double* point) noexcept nogil:

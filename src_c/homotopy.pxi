@@ -10,6 +10,9 @@ cdef class Homotopy:
     `extended` solves in double-double arithmetic. With `exact_ties` too, it tells columns apart
     down to rounding; without, it gives up on what the rounding of large coefficients would hide.
 
+    With `crossover`, it follows the LASSO to an r_min above 0, and records only the Dantzig
+    selector there. That needs w = v and float64. A run that ends otherwise has no result.
+
     `y_norm` is what the coefficients are too large beside. For a G that may have been rounded,
     `rounding(suspected, rank)` says how coarse that is in a unit G.
     """
@@ -23,7 +26,7 @@ cdef class Homotopy:
     cdef GramColumns gram_columns
     cdef NullTest null_test
     cdef Recorder record
-    cdef bint lasso
+    cdef bint lasso, crossover
     cdef State state
     cdef double end, y_norm
     cdef double cancellation  # the worst so far in an RSS found from a Gram matrix
@@ -33,14 +36,16 @@ cdef class Homotopy:
     cdef Py_ssize_t reinversions_before  # r last fell
 
     def __init__(self, Design design, Response response, w, v, coef_units, dual_units, callback, *,
-                 bint lasso, bint extended, bint exact_ties, double y_norm, rounding):
-        self.design, self.response, self.lasso, self.y_norm = design, response, lasso, y_norm
+                 bint lasso, bint extended, bint exact_ties, double y_norm, rounding,
+                 bint crossover=False):
+        self.design, self.response, self.y_norm = design, response, y_norm
+        self.lasso, self.crossover = lasso or crossover, crossover
         self.basis = Basis(design, w, v, WorkMeter(callback), extended)
         self.support, self.tight = self.basis.support, self.basis.tight
         cdef Py_ssize_t entries = design.rows * design.columns
         if isinstance(design, DenseDesign) and entries > MOST_UNSCREENED:
             (<DenseDesign>design).use_coarse_copy(self.basis.meter)
-            if not lasso and entries >= GRAM_COLUMNS_ENTRIES and (
+            if not self.lasso and entries >= GRAM_COLUMNS_ENTRIES and (
                 GRAM_COLUMNS_ROWS <= design.rows < design.columns
             ):
                 self.gram_columns = GramColumns(design, response, self.support, self.tight,
@@ -62,7 +67,7 @@ cdef class Homotopy:
             if self.state == RUNNING:
                 self.primal.first_level = self.primal.level = self.first_knot()
                 self.end = max(r_min, r_min_ratio * self.primal.level)
-                self.record.append(self.primal.level, self.rss(), 0)
+                self.record.append(self.primal.level, self.rss(self.primal), 0)
                 self.squared_change()
                 self.state = self.stop_reason()
 
@@ -80,6 +85,8 @@ cdef class Homotopy:
             if self.record.count > 1 and self.state <= UNBOUNDED_DUAL and not self.passes_audit():
                 self.state = FAILED_AUDIT
                 self.record.count -= 1
+        if self.crossover and self.state == R_MIN and self.record.count > 1:
+            self.state = self.cross_over()
 
     @property
     def status(self):
@@ -94,6 +101,10 @@ cdef class Homotopy:
     def r(self):
         """The last knot."""
         return self.record.knots[self.record.count - 1].r if self.record.count else INFINITY
+
+    @property
+    def r_max(self):
+        return self.dual.first_level if self.basis.rising else self.primal.first_level
 
     def counts(self):
         """Of pivots, scans of all columns, refinements of a direction, and reinversions."""
@@ -113,7 +124,7 @@ cdef class Homotopy:
         """
         cdef double worst = 0
         cdef int j
-        if not self.rss() > (NO_RESIDUAL * self.primal.base) ** 2:
+        if not self.rss(self.primal) > (NO_RESIDUAL * self.primal.base) ** 2:
             return 0
         with nogil:
             for j in range(self.design.columns):
@@ -125,13 +136,35 @@ cdef class Homotopy:
         """The record. Every knot in it has passed the error control."""
         return self.record.arrays(final=self.state != RUNNING)
 
+    cdef State cross_over(self) except? STALLED:
+        """From the end of the LASSO's path to the Dantzig selector at that r."""
+        cdef State state = RUNNING
+        if self.primal.level != self.end:
+            return SINGULAR_BASIS
+        self.lasso, self.end = False, trade_places(self.primal_control, self.dual_control)
+        null_test, self.null_test = self.null_test, None
+        with nogil:
+            while state == RUNNING:
+                state = self.pivot()
+                state = self.failure() or state
+        if state == R_MIN:
+            state = check_crossover(self.primal_control, self.dual_control, null_test)
+        if state != R_MIN:
+            return state
+        self.record.start_over(self.tight, self.support)
+        self.record.append(self.dual.level, self.rss(self.dual), 0)
+        return OVERSIZED if self.oversized(self.dual) else R_MIN
+
     cdef State pivot(self) except? STALLED nogil:
         cdef Block primal_event, dual_event
         cdef State status
 
         # Primal step: r falls until a constraint becomes tight or a coefficient reaches zero.
         self.basis.make_room()
-        status = self.primal_step(&primal_event)
+        if self.basis.rising:
+            status = self.tilt_step(&primal_event)
+        else:
+            status = self.primal_step(&primal_event)
         if status != RUNNING:
             return status
 
@@ -165,10 +198,7 @@ cdef class Homotopy:
         else:
             self.primal.scale = top + (self.support.cost() / slope if slope > 0 else 0)
         self.primal.set_tie()
-        self.primal_control.find(self.end, event)
-        self.primal_control.approach(self.end, event)
-        self.primal_control.arrive(event[0])
-        if self.primal_control.failure:
+        if self.primal_control.step(self.end, event):
             return self.primal_control.failure
         if self.primal_control.travelled == 0 and event.kind != NOTHING:
             if event.kind == LEAVES:
@@ -177,7 +207,7 @@ cdef class Homotopy:
 
         if self.support.count > self.max_features and self.moving() > self.max_features:
             return MAX_FEATURES
-        if self.oversized():
+        if self.oversized(self.primal):
             return OVERSIZED
         # A step too short to change r in float64 can still move the coefficients a long way.
         self.primal.level = self.end if event.kind == NOTHING else max(
@@ -186,14 +216,21 @@ cdef class Homotopy:
             self.primal.level = self.end
         if self.primal.level < top * (1 - TIE_SHARE):
             self.stalled, self.reinversions_before = 0, self.reinversions()
-        if not self.design.euclidean and self.response.total_squares > 0:
-            self.cancellation = max(self.cancellation, (self.primal.size / self.primal.base) ** 2)
-        self.record.append(self.primal.level, self.rss(), self.squared_change())
+        self.record.append(self.primal.level, self.rss(self.primal), self.squared_change())
         return self.stop_reason()
 
-    cdef inline bint oversized(self) noexcept nogil:
-        cdef double theta = l1_norm(self.support.value.hi, self.support.count)
-        return CERTIFIED_ROUNDING * theta > SAFE_GROWTH * self.y_norm
+    cdef State tilt_step(self, Block* event) except? STALLED nogil:
+        """The primal step of a crossover, which has no knots."""
+        cdef double before = self.primal.level
+        if self.primal_control.step(self.end, event):
+            return self.primal_control.failure
+        if before < self.primal.level * (1 - TIE_SHARE):
+            self.stalled, self.reinversions_before = 0, self.reinversions()
+        return R_MIN if event.kind == NOTHING else RUNNING
+
+    cdef inline bint oversized(self, Side theta) noexcept nogil:
+        cdef double size = l1_norm(theta.own.value.hi, theta.own.count)
+        return CERTIFIED_ROUNDING * size > SAFE_GROWTH * self.y_norm
 
     cdef inline bint at_end(self) noexcept nogil:
         """Whether the r that is left is mere rounding, so that this knot serves as the end."""
@@ -237,6 +274,8 @@ cdef class Homotopy:
         cdef double violation = event.rate * self.primal.level
         cdef double rounding = 0 if self.null_test is None else self.null_test.shown
         self.basis.retract()
+        if self.basis.rising:  # no objective falls for ever
+            return SINGULAR_BASIS
         if self.primal.level * self.primal_control.greatest_bound < min(
             rounding * self.primal.size,
             SAFE_GROWTH * min(self.primal.least_bound * self.primal.first_level, self.y_norm)
@@ -294,9 +333,11 @@ cdef class Homotopy:
                 step * fabs(self.support.direction.hi[i]) > self.primal.tie)
         return count
 
-    cdef inline double rss(self) noexcept nogil:
-        return self.response.rss(self.design, self.support.index, self.support.count,
-                                 self.support.value.hi, self.primal.point)
+    cdef inline double rss(self, Side theta) noexcept nogil:
+        if not self.design.euclidean and self.response.total_squares > 0:
+            self.cancellation = max(self.cancellation, (theta.size / theta.base) ** 2)
+        return self.response.rss(self.design, theta.own.index, theta.own.count, theta.own.value.hi,
+                                 theta.point)
 
     cdef double squared_change(self) noexcept nogil:
         """Of the fitted values since the last call, corrections on the way included."""
@@ -345,7 +386,7 @@ cdef class Homotopy:
             self.primal_control.audit()
         if self.failure():
             return self.failure()
-        if self.oversized():
+        if self.oversized(self.primal):
             return OVERSIZED
         tolerance = FAIL_ROUNDING * self.primal.size + NEGLIGIBLE_REST * self.primal.base
         for j in range(self.design.columns):

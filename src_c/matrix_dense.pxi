@@ -128,6 +128,31 @@ cdef class DenseMatrix:
             n = 0
         clear(plain(out + n), self.length - n)
 
+    def unit_columns(self, const int64_t[::1] index):
+        """These columns, standardized, as the rows of an array."""
+        cdef Memory memory = Memory()
+        cdef double* x = memory.doubles(self.raw.height + 2 * COARSE_PAD)
+        cdef Py_ssize_t i
+        result = np.empty((index.shape[0], self.raw.rows))
+        cdef double[:, ::1] out = result
+        with nogil:
+            for i in range(index.shape[0]):
+                self.standardize(index[i], x)
+                memcpy(&out[i, 0], x, self.raw.rows * sizeof(double))
+        return result
+
+    def products(self, const double[:, ::1] vectors, callback):
+        """Of each row with all columns, centred and weighted but not scaled, in one pass."""
+        cdef Py_ssize_t i, count = vectors.shape[0], height = padded(self.raw.rows)
+        cdef Memory memory = Memory()
+        cdef double* weighted = memory.doubles(count * height)
+        result = np.zeros((count, padded(self.raw.columns)))
+        cdef double[:, ::1] out = result
+        for i in range(count):
+            multiply(&vectors[i, 0], self.root_weights, self.raw.rows, weighted + i * height)
+        self.raw.project(&self.mean[0], weighted, count, &out[0, 0], NULL, WorkMeter(callback))
+        return result[:, :self.raw.columns]
+
     def twins(self, const int[::1] first, const int[::1] second):
         """For each pair, whether the two unit columns are equal up to sign and rounding."""
         cdef Memory memory = Memory()

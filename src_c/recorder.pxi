@@ -108,6 +108,10 @@ cdef class Recorder:
             values[i] = value[i] * units[j]
         return 0
 
+    cdef void start_over(self, Members support, Members tight) noexcept:
+        """Forget all knots, and record these sets from now on."""
+        self.primal.members, self.dual.members, self.count = support, tight, 0
+
     cdef void erase(self, int column) noexcept nogil:
         """Zero the last knot's coefficient of a column that left without a step."""
         cdef Py_ssize_t entry

@@ -41,6 +41,16 @@ cdef class Response:
                     self.size = max(self.size, fabs(c[j]))
         self.marginal = marginal
 
+    cdef Response with_image(self, Design design, const double* image):
+        """Another right-hand side with the same offset. It has no marginals."""
+        cdef Response other = Response.__new__(Response)
+        other.memory = Memory()
+        other.offset, other.largest_offset = self.offset, self.largest_offset
+        other.image = other.memory.doubles(design.length)
+        memcpy(other.image, image, design.length * sizeof(double))
+        other.size = norm(other.image, design.length) + self.largest_offset
+        return other
+
     cdef inline void correlate(self, Design design, const int* index, int count,
                                const double* residual, double* out) noexcept nogil:
         """out = (c - G theta)[index], given the image of y - Z theta."""

@@ -4,7 +4,7 @@
 #   primal   theta    y - Z theta   |z_i'point| <= v_i level         r, falling at unit speed
 #   dual     u        -Z u          |z_j'point| <= w_j level         1
 #
-# The two differ in nothing else, so they share this ratio test.
+# The two differ in nothing else, so they share this ratio test. In crossover.pxi they trade places.
 
 
 cdef inline double shortened(double reach, double slack, double rate) noexcept nogil:
@@ -16,7 +16,7 @@ cdef class Side:
     cdef Memory memory
     cdef Design design
     cdef Members own, other
-    cdef Response response
+    cdef Response response  # the point when all values are zero, or None for zero
     cdef Screen screen
     cdef GramColumns gram_columns  # or None
     cdef const double* offset  # in the correlations with the point, or NULL
@@ -25,6 +25,7 @@ cdef class Side:
     cdef bint exact_ties  # and so are ties
     cdef double tie_share
     cdef double level, first_level
+    cdef double fall  # of the level in a unit step
     cdef double scale  # a bound times this is what errors in its constraint are relative to
     cdef double least_bound
     cdef double* point
@@ -45,7 +46,7 @@ cdef class Side:
         cdef int j
         self.memory = Memory()
         self.design, self.primal = basis.design, primal
-        self.response, self.gram_columns = response, gram_columns
+        self.fall, self.gram_columns = primal, gram_columns
         self.exact_images = basis.extended and self.design.euclidean
         self.exact_ties = exact_ties and self.exact_images
         self.tie_share = 0 if basis.extended else TIE_SHARE
@@ -67,10 +68,13 @@ cdef class Side:
             self.least_bound = 1
         self.stride = self.least_bound / 100
         if primal:
-            self.base, self.offset = response.size, response.offset
-            self.screen.offset, self.screen.largest_offset = self.offset, response.largest_offset
+            self.attach(response)
             copy(plain(response.image), self.design.length, plain(self.point))
         self.update_size()
+
+    cdef void attach(self, Response response) noexcept:
+        self.response, self.base, self.offset = response, response.size, response.offset
+        self.screen.offset, self.screen.largest_offset = self.offset, response.largest_offset
 
     cdef void update_size(self) noexcept nogil:
         """Bring the size and the tie tolerance up to date with the values."""
@@ -102,7 +106,7 @@ cdef class Side:
         cdef double bound = self.other.bound[column] * self.first_level
         if self.primal:
             return FAIL_SHARE * (bound if 0 < bound < self.base else self.base)
-        return FAIL_SHARE * max(bound, self.least_bound)
+        return FAIL_SHARE * max(bound, self.least_bound * self.first_level)
 
     cdef inline double least_tolerance(self) noexcept nogil:
         return FAIL_ROUNDING * self.size + FAIL_SHARE * self.least_bound * self.scale
@@ -126,7 +130,7 @@ cdef class Side:
             self.choose(&event, count, reach)
             event.step = min(self.step_to(event.step, event.rate), reach)
             if self.design.euclidean and event.step < UNBOUNDED:
-                self.update_stride(drift * event.step / (self.level - self.primal * event.step))
+                self.update_stride(drift * event.step / (self.level - self.fall * event.step))
         event.excess = self.excess(count, event.step)
         return event
 
@@ -148,7 +152,7 @@ cdef class Side:
 
     cdef double drift(self) noexcept nogil:
         """The speed of point / level, per unit of step / (the level after the step)."""
-        return self.set_trial(self.primal / self.level, 1) if self.design.euclidean else 0
+        return self.set_trial(self.fall / self.level, 1) if self.design.euclidean else 0
 
     cdef inline double set_trial(self, double factor, double step) noexcept nogil:
         """trial = factor point - step image. Returns its norm."""
@@ -157,9 +161,9 @@ cdef class Side:
 
     cdef inline double step_for(self, double stride, double drift) noexcept nogil:
         """The step that moves point / level by `stride`, or any step once that is very far."""
-        if not (drift > 0 and 0 < stride < 1e4 * self.stride):
+        if not (drift > max(0, -self.fall * stride) and 0 < stride < 1e4 * self.stride):
             return UNBOUNDED
-        return self.level * stride / (drift + self.primal * stride)
+        return self.level * stride / (drift + self.fall * stride)
 
     cdef inline void update_stride(self, double moved) noexcept nogil:
         if 0 < moved < INFINITY:
@@ -167,7 +171,7 @@ cdef class Side:
 
     cdef inline void correlate(self, const int* index, int count, const double* point,
                                double* out) noexcept nogil:
-        if self.primal:
+        if self.response is not None:
             self.response.correlate(self.design, index, count, point, out)
         else:
             self.design.correlate(index, count, plain(point), plain(out))
@@ -179,7 +183,7 @@ cdef class Side:
         """
         cdef const double* bound = &self.other.bound[0]
         cdef int* columns = self.screen.candidates
-        cdef double end, sign, level = self.level - self.primal * step
+        cdef double end, sign, level = self.level - self.fall * step
         cdef int i, j, kept = 0, count = self.candidates(step, level)
         self.correlate(columns, count, self.point, self.slacks)
         self.design.correlate(columns, count, self.image, plain(self.rates))
@@ -189,7 +193,7 @@ cdef class Side:
                 sign = copysign(1, end)
                 columns[kept], self.signs[kept] = j, sign
                 self.slacks[kept] = bound[j] * self.level - sign * self.slacks[i]
-                self.rates[kept] = self.primal * bound[j] - sign * self.rates[i]
+                self.rates[kept] = self.fall * bound[j] - sign * self.rates[i]
                 kept += 1
         return kept
 
@@ -261,7 +265,9 @@ cdef class Side:
             add_multiple(self.own.direction, -value.hi[leaving] / self.own.direction.hi[leaving],
                          self.own.count, value)
         add_multiple(self.image, -step, self.design.length, plain(self.point))
-        self.level -= self.primal * step
+        self.level -= self.fall * step
+        if self.fall < 0:
+            self.scale = self.first_level = self.level
         for found in range(self.own.crossing(0, self.tie)):
             i = self.own.found[found]
             if self.own.sign[i] != 0:

@@ -66,7 +66,9 @@ class Stats(NamedTuple):
         The arithmetic of each attempt that was given up, with the reason.
     route : str
         The form in which the solver had the data: "dense" or "sparse" columns, their "gram"
-        matrix, or a "factor" of that with few rows.
+        matrix, a "factor" of that with few rows, or a "working set" of the columns.
+    crossover : bool
+        Whether a single r was reached from the LASSO's solution, instead of along the path.
     """
 
     pivots: int
@@ -76,6 +78,7 @@ class Stats(NamedTuple):
     arithmetic: str
     given_up: tuple[tuple[str, str], ...]
     route: str
+    crossover: bool = False
 
     @property
     def reason(self) -> str | None:
@@ -118,6 +121,11 @@ class Record:
     duplicates: tuple[
         tuple[int, ...], ...
     ] = ()  # sets of interchangeable columns, one of them used
+    top: float | None = None  # r_max, if the knots above the last one are left out
+
+    @property
+    def r_max(self) -> float:
+        return float(self.r[0]) if self.top is None else self.top
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Unpickled arrays may lie at odd addresses, which the core must not read."""
@@ -215,4 +223,20 @@ class Record:
             duals=self.duals[:stop].copy(),
             dual_labels=self.dual_labels[:stop].copy(),
             status=Status.R_MIN,
+        )
+
+    def end(self) -> "Record":
+        """The last knot alone."""
+        last = slice(self.starts[-2], None)
+        return replace(
+            self,
+            r=self.r[-1:],
+            rss=self.rss[-1:],
+            squared_changes=np.zeros(1),
+            starts=self.starts[-2:] - self.starts[-2],
+            coefs=self.coefs[last].copy(),
+            coef_labels=self.coef_labels[last].copy(),
+            duals=self.duals[last].copy(),
+            dual_labels=self.dual_labels[last].copy(),
+            top=self.r_max,
         )

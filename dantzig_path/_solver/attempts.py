@@ -12,6 +12,7 @@ class Attempt(NamedTuple):
     on_gram: bool = False  # only for data that was reduced to a Gram matrix
     extended: bool = False
     exact_ties: bool = False
+    crossover: bool = False  # from the LASSO's solution, for the end of the path alone
 
 
 ATTEMPTS = (
@@ -31,7 +32,7 @@ ENDS = (None, *Status)
 
 def objection(attempt: Attempt, core: _core.Homotopy, problem: Problem) -> str | None:
     """Why the attempt must be given up, if it must."""
-    if core.status not in ENDS:
+    if core.status not in ENDS or (attempt.crossover and core.status == Status.INFEASIBLE):
         return core.status
     if core.status == Status.INFEASIBLE:  # which a problem made from data never is
         return None if problem.from_gram and core.knots else FALSE_INFEASIBILITY
@@ -46,8 +47,9 @@ def objection(attempt: Attempt, core: _core.Homotopy, problem: Problem) -> str |
     return NOT_LEAST_SQUARES if left > _core.RESIDUAL_CORRELATION_LIMIT else None
 
 
-def first_attempt(problem: Problem) -> Attempt:
-    return ATTEMPTS[problem.factored is None]
+def first_attempt(problem: Problem, crossover: bool) -> Attempt:
+    attempt = ATTEMPTS[problem.factored is None]
+    return attempt._replace(crossover=True) if crossover else attempt
 
 
 def next_attempt(attempt: Attempt, reason: str, core: _core.Homotopy | None) -> Attempt | None:

@@ -73,7 +73,7 @@ class Tracer:
                 f"max_features is {options.max_features}, but it counts the {unpenalised} "
                 "features with penalty_factor 0 too"
             )
-        self._attempt = first_attempt(problem)
+        self._attempt = first_attempt(problem, options.crosses_over)
         self._final: Record | None = None
         self._given_up: tuple[tuple[str, str], ...] = ()
         self._counts = 0, 0, 0, 0  # of the attempts that were given up
@@ -156,6 +156,7 @@ class Tracer:
             exact_ties=self._attempt.exact_ties,
             y_norm=problem.y_norm,
             rounding=problem.rounding,
+            crossover=self._attempt.crossover,
         )
 
     def _run(self, until: float, size: int) -> _core.Homotopy:
@@ -174,7 +175,7 @@ class Tracer:
         return core
 
     def _keep_verified_part(self, core: _core.Homotopy) -> None:
-        if core.knots:
+        if core.knots and not self._attempt.crossover:
             record = self._record(core, Status.INACCURATE)
             if record.r[-1] == 0 < record.r[0]:  # which would pass for least squares
                 record = replace(record.until(record.r[-2]), status=Status.INACCURATE)
@@ -182,8 +183,12 @@ class Tracer:
                 self._longest = record
 
     def _escalate(self, reason: str) -> None:
-        self._given_up += ((self._attempt.name, reason),)
+        crossover = self._attempt.crossover
+        self._given_up += (("crossover" if crossover else self._attempt.name, reason),)
         self._counts, core, self._core = self._total_counts(), self._core, None
+        if crossover:
+            self._attempt = self._attempt._replace(crossover=False)
+            return
         if (attempt := next_attempt(self._attempt, reason, core)) is None:
             self._final = self._verified_part()
             return
@@ -210,7 +215,7 @@ class Tracer:
 
     def _record(self, core: _core.Homotopy, status: Status) -> Record:
         problem, options, arrays = self.problem, self.options, core.arrays()
-        used = arrays["features"]
+        used, attempt = arrays["features"], self._attempt
         return Record(
             **arrays,
             means=problem.means[used],
@@ -227,6 +232,13 @@ class Tracer:
             status=status,
             penalty_factor=self.penalty_factor,
             sample_weight=self._sample_weight,
-            stats=Stats(*self._total_counts(), self._attempt.name, self._given_up, problem.route),
+            stats=Stats(
+                *self._total_counts(),
+                attempt.name,
+                self._given_up,
+                problem.route,
+                attempt.crossover,
+            ),
+            top=core.r_max if attempt.crossover else None,
             duplicates=interchangeable(problem, self.bounds(), used) if self._reported else (),
         )
