@@ -1,15 +1,16 @@
 """Checks and scales a Gram matrix."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from .._core import ROW_PADDING
 from .._crossovers import FACTORED_COLUMNS
-from .._typing import Data, Floats, Variant
+from .._typing import Data, Floats, Ints, Names, Variant
 from .errors import describe_column, require_finite
 from .frames import column_names, is_pandas
 from .labels import select_features
+from .operators import Operator
 from .read import is_sparse, read_array, read_matrix
 from .rounding import Rounding
 from .scaling import EPSILON, in_range, refuse_size
@@ -82,6 +83,10 @@ class Gram:
     def rounding(self) -> Rounding:
         return Rounding(self.unit, self.dtype)
 
+    def combine(self, columns: Ints, weights: Floats) -> Floats:
+        """A row for each row of weights: that combination of these columns of the unit G."""
+        return weights @ self.unit[columns, : len(self.norms)]
+
     def factor(self) -> Floats | None:
         """Few rows Z with Z'Z = the unit G to float64's rounding, if it has so low a rank.
 
@@ -112,6 +117,39 @@ class Gram:
         return Z if growth <= MAGNIFICATION else None
 
 
+class GramOperator:
+    """A G that is known by its products. For the raw variant, any one norm serves all columns."""
+
+    names: Names = None
+
+    def __init__(self, G: Operator, variant: Variant) -> None:
+        self.G, (height, p) = G, G.shape
+        if height != p:
+            raise ValueError(f"G must be square, but has shape {G.shape}")
+        G.require_adjoint(partial(G.combine, np.arange(p)), "The operator G is not symmetric")
+        if G.given_norms is not None:
+            diagonal = G.given_norms**2
+        elif variant == "raw":
+            probe = np.random.default_rng(0).standard_normal((1, p))
+            diagonal = np.full(p, np.vdot(probe, G.combine(np.arange(p), probe)) / p)
+        else:
+            diagonal = np.array([G.column(j)[j] for j in range(p)])
+        if diagonal.min() < 0:
+            raise ValueError("The operator G is no Gram matrix: v'G v is negative for some v")
+        norms = np.sqrt(diagonal)
+        self._divisors = np.where(norms == 0, norms.max() or 1, norms)
+        self.norms = self._divisors if variant == "raw" else norms
+        self.rounding = Rounding(np.ones((1, 1)), np.dtype(float))  # that of float64 alone
+
+    def combine(self, columns: Ints, weights: Floats) -> Floats:
+        """As for `Gram`."""
+        return self.G.combine(columns, weights / self._divisors[columns]) / self._divisors
+
+
+def read_gram(G: Data, variant: Variant) -> Gram | GramOperator:
+    return GramOperator(G, variant) if isinstance(G, Operator) else Gram(G, variant)
+
+
 def _symmetrize(unit: Floats, G: Data) -> None:
     for start in range(0, len(unit), STRIP_ROWS):
         upper, lower = (
@@ -127,7 +165,7 @@ def _symmetrize(unit: Floats, G: Data) -> None:
         upper[:] = lower[:] = (upper + lower) / 2
 
 
-def read_right_sides(c: Data, gram: Gram) -> tuple[Floats, bool]:
+def read_right_sides(c: Data, gram: Gram | GramOperator) -> tuple[Floats, bool]:
     """The right-hand sides over the norms, one in each row, and whether c was a single vector."""
     array, _ = read_array(select_features(c, gram.names, "c"), "c")
     array = array.toarray() if is_sparse(array) else np.asarray(array)

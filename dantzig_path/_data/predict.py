@@ -10,6 +10,7 @@ from .cluster import dense_chunk
 from .errors import require_finite
 from .genotypes import contents, require_called
 from .labels import select_columns
+from .operators import read_operator
 from .read import is_dask, is_sparse, read_matrix
 from .sample import BLOCK_ENTRIES
 
@@ -25,11 +26,16 @@ class Linear(NamedTuple):
 
 def predict(model: Linear, X: Data, names: Names, n_features: int) -> Floats:
     """A table's columns are matched to the names. A Dask collection gives a Dask array."""
-    X, given = read_matrix(select_columns(X, names, "X"), min_rows=0)
+    operator = read_operator(X, "X")
+    X, given = (operator, None) if operator else read_matrix(select_columns(X, names, "X"), "X", 0)
     if X.shape[1] != n_features:
         raise ValueError(f"X has {X.shape[1]} features, but the model has {n_features}")
+    intercept = model.offset - model.means @ model.coefs
+    if operator:
+        fits = operator.combine(model.columns, np.atleast_2d(model.coefs.T)).T
+        return (fits if model.coefs.ndim == 2 else fits[:, 0]) + intercept
     if is_sparse(X):
-        return X[:, model.columns] @ model.coefs + (model.offset - model.means @ model.coefs)
+        return X[:, model.columns] @ model.coefs + intercept
     if not is_dask(X):
         return _predict_dense(model, given, X)
     shape = model.coefs.shape[1:]

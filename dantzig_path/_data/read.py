@@ -1,9 +1,11 @@
 """Turns what users pass into arrays, or into an error that names the cause."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
+from .._params import require_number
 from .._typing import Data, Floats, Names
 from .errors import describe_column
 from .frames import as_frame, column_names, frame_values, is_instance, is_real
@@ -20,10 +22,24 @@ def is_dask(data: Data) -> bool:
     return is_instance(data, "dask.array", "Array")
 
 
+def is_operator(data: Data) -> bool:
+    """Whether it is a SciPy LinearOperator, or like one."""
+    return hasattr(data, "shape") and callable(getattr(data, "matvec", None))
+
+
+def refuse_operator(data: Data, what: str) -> None:
+    if is_operator(data):
+        raise TypeError(
+            f"{what} cannot be a LinearOperator here. dantzig_solve and dantzig_path take one as "
+            "X, and dantzig_solve_gram and dantzig_path_gram as G."
+        )
+
+
 def read_array(data: Data, what: str) -> tuple[Data, Names]:
     """A real NumPy, SciPy sparse or Dask array, not copied if it is one, and a table's names."""
     if type(data) is np.ndarray and data.dtype.kind == "f":
         return data, None
+    refuse_operator(data, what)
     names = None
     if (frame := as_frame(data, what)) is not None:
         data, names = frame_values(frame, what), column_names(frame)
@@ -61,6 +77,15 @@ def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, N
             f"{what} must have two dimensions, but has shape {matrix.shape}. "
             "Use reshape(-1, 1) for one feature or reshape(1, -1) for one row."
         )
+    require_shape(matrix, what, min_rows)
+    if is_sparse(matrix):
+        from .sparse import checked_sparse
+
+        matrix = checked_sparse(matrix, what, names)
+    return matrix, names
+
+
+def require_shape(matrix: Data, what: str, min_rows: int = 1) -> None:
     if matrix.shape[0] < min_rows or matrix.shape[1] == 0:
         raise ValueError(f"{what} is empty: its shape is {matrix.shape}")
     if max(matrix.shape[is_dask(matrix) :]) > LARGEST_DIMENSION:
@@ -68,11 +93,6 @@ def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, N
             f"{what} has shape {matrix.shape}, past the limit of {LARGEST_DIMENSION:,} "
             "rows or columns"
         )
-    if is_sparse(matrix):
-        from .sparse import checked_sparse
-
-        matrix = checked_sparse(matrix, what, names)
-    return matrix, names
 
 
 def read_vector(data: Data, length: int, what: str, unit: str, lazy: bool = False) -> Data:
@@ -120,3 +140,20 @@ def read_penalty_factor(data: Data, count: int, names: Names) -> Floats | None:
             f"but is {factor[j]} for {describe_column(j, names)}"
         )
     return factor
+
+
+def per_response(
+    name: str, value: Any, absent: str | bool | None, count: int, names: Names
+) -> list[float | None]:
+    """An option that is one number, one for each response, or `absent` if that is not False."""
+    value = select_features(value, names, name)
+    if absent is not False and (value is None or isinstance(value, str)):
+        if value != absent:
+            raise ValueError(f"{name} must be a number or {absent!r}, not {value!r}")
+        return [None] * count
+    values = list(value) if np.ndim(value) else [value] * count
+    if len(values) != count:
+        raise ValueError(f"{name} must be one number, or {count}: one for each response")
+    for item in values:
+        require_number(name, item)
+    return values

@@ -14,12 +14,13 @@ from .cluster import fetch, reduce_rows
 from .errors import require_finite, require_weights
 from .genotypes import OTHER, contents, missing_code, require_called
 from .labels import require_same_rows
+from .operators import Operator
 from .read import is_dask, is_sparse, read_matrix, read_responses, read_vector
 from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
 
 BLOCK_ENTRIES = 2**18
 NO_RESPONSE = object()  # as y
-Layout: TypeAlias = Literal["dense", "sparse", "dask"]
+Layout: TypeAlias = Literal["dense", "sparse", "dask", "operator"]
 
 
 class Moments(NamedTuple):
@@ -48,7 +49,7 @@ class Sample:
     @classmethod
     def read(cls, X: Data, y: Data, sample_weight: Data = None) -> Self:
         require_same_rows(X=X, y=y, sample_weight=sample_weight)
-        X, names = read_matrix(X)
+        X, names = (X, None) if (operator := isinstance(X, Operator)) else read_matrix(X)
         (n, p), lazy = X.shape, is_dask(X)
         Y, titles = (np.empty((n, 0)), None) if y is NO_RESPONSE else read_responses(y, n, lazy)
         if sample_weight is not None:
@@ -56,6 +57,7 @@ class Sample:
         if lazy and n <= p:
             (X, Y, sample_weight), lazy = fetch(X, Y, sample_weight), False
         layout: Layout = "dask" if lazy else "sparse" if is_sparse(X) else "dense"
+        layout = "operator" if operator else layout
         sample = cls(X, Y, sample_weight, names, layout, response_names=titles)
         if not lazy:
             sample._require_vectors()
@@ -103,7 +105,7 @@ class Sample:
 
     def require_finite(self) -> None:
         """Raise for the first NaN, inf or negative weight."""
-        if self.layout != "sparse":
+        if self.layout in ("dense", "dask"):  # the others are checked as they are read
             self.reduce_checking(_require_finite, max)
 
     def require_called(self) -> None:

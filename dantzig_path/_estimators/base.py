@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, validate_data
 
 from .._data.frames import as_frame, schema_of
-from .._data.read import is_dask, is_sparse
+from .._data.read import is_dask, is_sparse, refuse_operator
 from .._data.weights import WeightKind
 from .._typing import Data, ShowProgress
 
@@ -38,6 +38,7 @@ class Estimator(BaseEstimator):
                 setattr(self, name, value)
 
     def _checked(self, X: Data, reset: bool) -> Data:
+        refuse_operator(X, "X")
         if needs_conversion(X, "X", ndim=2):
             X = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
         elif is_dask(X) and np.isnan(X.shape).any():

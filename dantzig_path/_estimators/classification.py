@@ -14,7 +14,7 @@ from .._data.copies import find_copies
 from .._data.frames import is_dask_frame
 from .._data.labels import in_fixed_order, require_same_rows
 from .._data.predict import Linear, predict
-from .._data.read import read_vector
+from .._data.read import per_response, read_vector
 from .._data.sample import Sample
 from .._data.weights import WeightKind
 from .._result.table import Table
@@ -27,7 +27,6 @@ from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .calibration import HeldOut, calibrate
 from .class_labels import Classes, read_labels
 from .folds import read_splits
-from .path_estimator import per_response
 from .path_estimator_cv import CrossValidated
 
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.labels import select_features
 from .._data.predict import Linear, predict
 from .._data.read import read_penalty_factor
 from .._data.sample import Sample
@@ -23,7 +22,7 @@ from .._selection.refit import Refit
 from .._solver.driver import warn_of_early_end
 from .._solver.prepared import prepare
 from .._solver.routes import route_of_path
-from .._typing import Data, Floats, Ints, Names, Route, Variant
+from .._typing import Data, Floats, Ints, Route, Variant
 from .base import Estimator
 
 Result = TypeVar("Result")
@@ -32,23 +31,6 @@ Result = TypeVar("Result")
 def gathered(values: list[Any], container: Callable[[Any], Any] = np.array) -> Any:
     """The attribute for one response or for several."""
     return values[0] if len(values) == 1 else container(values)
-
-
-def per_response(
-    name: str, value: Any, absent: str | None, count: int, names: Names
-) -> list[float | None]:
-    """An option that is one number, one for each response, or else `absent`."""
-    value = select_features(value, names, name)
-    if value is None or isinstance(value, str):
-        if value != absent:
-            raise ValueError(f"{name} must be a number or {absent!r}, not {value!r}")
-        return [None] * count
-    values = list(value) if np.ndim(value) else [value] * count
-    if len(values) != count:
-        raise ValueError(f"{name} must be one number, or {count}: one for each response")
-    for item in values:
-        require_number(name, item)
-    return values
 
 
 class PathEstimator(Estimator):

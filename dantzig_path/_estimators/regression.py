@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._data.cluster import fetch
 from .._data.labels import require_same_rows, select_columns
-from .._data.read import read_array, read_responses
+from .._data.read import per_response, read_array, read_responses
 from .._data.sample import Sample
 from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
@@ -25,7 +25,7 @@ from .._selection.splits import partition
 from .._solver.routes import route_of_path, route_to_one_r
 from .._typing import Data, Floats, ShowProgress, Variant, Vector
 from .base import needs_conversion
-from .path_estimator import PathEstimator, gathered, per_response
+from .path_estimator import PathEstimator, gathered
 from .path_estimator_cv import CrossValidated
 
 if TYPE_CHECKING:

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.gram import read_gram
 from .._data.labels import select_columns
+from .._data.operators import read_operator
 from .._data.sample import Sample
 from .._data.scaling import ROUNDING, Bounds, variant_bounds
 from .._typing import Data, Floats, Ints
@@ -64,12 +66,15 @@ class Certificate(NamedTuple):
         )
 
 
-def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificate:
+def certify(
+    record: Record, X: Data, y: Data, sample_weight: Data, column_norms: Data
+) -> Certificate:
+    operator = read_operator(X, "G" if record.from_gram else "X", column_norms)
     if record.from_gram:
-        data = gram_products(X, y, record.variant)
+        data = gram_products(read_gram(operator or X, record.variant), y)
     else:
         weights = record.sample_weight if sample_weight is None else sample_weight
-        sample = Sample.read(select_columns(X, record.feature_names, "X"), y, weights)
+        sample = Sample.read(operator or select_columns(X, record.feature_names, "X"), y, weights)
         if sample.Y.shape[1] > 1:
             raise ValueError(
                 f"y has {sample.Y.shape[1]} columns: pass that of this path's response"
@@ -80,7 +85,7 @@ def certify(record: Record, X: Data, y: Data, sample_weight: Data) -> Certificat
                 f"The path was fitted to rows of total weight {record.total_weight:g}, not "
                 f"{len(sample.Y)}. Pass the same data, and sample_weight if Dask held it."
             )
-        data = sample_products(sample, record.fit_intercept)
+        data = sample_products(sample, record.fit_intercept, record.variant)
     if len(data.norms) != record.n_features:
         raise ValueError(f"X has {len(data.norms)} features, but the path has {record.n_features}")
     return certify_with(record, data)
@@ -120,13 +125,13 @@ class _Batch:
         self.rounding = ROUNDING * self.sizes
         self.v = np.where(np.isinf(bounds.v), 0, bounds.v)
         self.scales = np.where(
-            self.v * record.r[0] > 0, self.v * record.r[0], max(data.y_size, TINY)
+            self.v * record.r_max > 0, self.v * record.r_max, max(data.y_size, TINY)
         )
         self.scales[np.isinf(bounds.v)] = np.inf
 
     def errors(self) -> Certificate:
         record, data = self.record, self.data
-        levels = self.r[:, 0] + UNREPORTED * record.r[0]
+        levels = self.r[:, 0] + UNREPORTED * record.r_max
         watched = self._watched(self.used, self.theta, 1.0, levels, self.bounds.v)
         correlations, rss, changes = data.of_residuals(self.used, self.theta, 1.0, watched)
         violations, scales = np.abs(correlations) - self.r * self.v[watched], self.scales[watched]
@@ -138,7 +143,7 @@ class _Batch:
             excused = np.maximum(excused, within * violations.max(axis=1)[:, None].clip(0, blur))
             primal = ((violations - excused) / scales).max()
         allowance = excused.max() / (
-            self.scales.min() if len(record.r) > 1 else max(data.y_size, TINY)
+            self.scales.min() if record.r[-1] < record.r_max else max(data.y_size, TINY)
         )
         growth = (excused.max() - ROUNDING * data.y_size) / max(data.y_norm, TINY)
 
@@ -147,7 +152,7 @@ class _Batch:
         else:
             dual, gap = self._lasso_errors(correlations[:, np.searchsorted(watched, self.used)])
         end, last = 0.0, self.rows[-1] == len(record.r) - 1
-        lower_exists = record.r[-1] > (TOLERANCE + min(allowance, GREATEST_GROWTH)) * record.r[0]
+        lower_exists = record.r[-1] > (TOLERANCE + min(allowance, GREATEST_GROWTH)) * record.r_max
         if record.status == Status.INFEASIBLE and last and lower_exists:
             tight = (violations[-1] >= -(excused[-1] + TOLERANCE * scales)) & np.isfinite(scales)
             end = _end_error(data, self.bounds.v, watched[tight], np.sign(correlations[-1, tight]))

@@ -261,13 +261,16 @@ class Path:
         require_number("r", r, most=np.inf)
         return coef_table([self._record], [(self.coef(r), self.intercept(r))])
 
-    def certify(self, X: Data, y: Data, *, sample_weight: Data = None) -> Certificate:
+    def certify(
+        self, X: Data, y: Data, *, sample_weight: Data = None, column_norms: Data = None
+    ) -> Certificate:
         """Check optimality on every segment, from the data and without the solver.
 
         X has shape (n, p) and y shape (n,). Pass G and c for a path from `dantzig_path_gram`. The
         path remembers its penalty factors and its sample weights, unless those came from Dask.
+        `column_norms` is for an operator, as in `dantzig_path`.
         """
-        return certify(self._record, X, y, sample_weight)
+        return certify(self._record, X, y, sample_weight, column_norms)
 
     def plot(
         self,

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._crossovers import MOST_KEPT_ENTRIES, SCREENED_COLUMNS
-from .._data.gram import Gram, read_right_sides
+from .._data.gram import Gram, GramOperator, read_right_sides
+from .._data.operators import CentredOperator
 from .._data.rounding import Rounding
 from .._data.sample import Sample
 from .._data.scaling import live_norms
@@ -41,7 +42,9 @@ class Products(NamedTuple):
     near_bounds: Callable[[Ints, Floats, float, Floats, Floats], Ints] | None = None
 
 
-def sample_products(sample: Sample, centre: bool) -> Products:
+def sample_products(sample: Sample, centre: bool, variant: Variant) -> Products:
+    if sample.layout == "operator":
+        return _operator_products(sample, centre, variant)
     return (_sparse_products if sample.layout == "sparse" else _dense_products)(sample, centre)
 
 
@@ -152,8 +155,22 @@ def _sparse_products(sample: Sample, centre: bool) -> Products:
     return Products(of_residuals, norms, np.r_[Z.means, y_mean], *y_sizes, weight, max(Z.S.shape))
 
 
-def gram_products(G: Data, c: Data, variant: Variant) -> Products:
-    gram = Gram(G, variant)
+def _operator_products(sample: Sample, centre: bool, variant: Variant) -> Products:
+    X = CentredOperator(sample.X, root_weights := sample.root_weights(), centre, variant)
+    y_mean = centre * float(root_weights**2 @ sample.Y[:, 0]) / X.weight
+    y, divisors = X.centred(sample.Y[:, 0]), X.norms + (X.norms == 0)
+
+    def of_residuals(columns: Ints, weights: Floats, y_weight: float, watched: Ints) -> Residuals:
+        fits = sample.X.combine(columns, weights / divisors[columns])
+        residuals = y_weight * y - X.centred(fits)
+        return _measured((X.products(residuals) / divisors)[:, watched], residuals)
+
+    y_sizes = float(np.linalg.norm(sample.Y[:, 0] * root_weights)), float(np.linalg.norm(y))
+    means = np.append(X.means, y_mean)
+    return Products(of_residuals, X.norms, means, *y_sizes, X.weight, max(sample.shape))
+
+
+def gram_products(gram: Gram | GramOperator, c: Data) -> Products:
     sides, _ = read_right_sides(c, gram)
     if len(sides) != 1:
         raise ValueError("Certify each path against its own column of c")
@@ -161,8 +178,7 @@ def gram_products(G: Data, c: Data, variant: Variant) -> Products:
 
     def of_residuals(columns: Ints, weights: Floats, y_weight: float, watched: Ints) -> Residuals:
         unknown = np.full(len(weights), np.nan)
-        return Residuals(
-            (y_weight * sides - weights @ gram.unit[columns, :p])[:, watched], unknown, unknown[1:]
-        )
+        correlations = y_weight * sides - gram.combine(columns, weights)
+        return Residuals(correlations[:, watched], unknown, unknown[1:])
 
     return Products(of_residuals, gram.norms, np.zeros(p + 1), size, size, 1.0, p, gram.rounding)

@@ -1,0 +1,145 @@
+"""Matrices that are known only by their products with vectors."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from .._runtime.progress import poll
+from .._typing import Data, Floats, Ints, Variant
+from .errors import describe_column
+from .read import is_operator, read_vector, require_shape
+from .scaling import live_norms
+
+MISMATCH = 1e-10  # of two products, or of two norms, that should be equal: more is no rounding
+NORM_PROBES = 8  # random products, which give a column's norm within a factor of about two
+
+
+class Operator:
+    """Checks every product. It passes one flat vector at a time, which any operator takes."""
+
+    def __init__(self, operator: Data, what: str, column_norms: Data = None) -> None:
+        from scipy.sparse.linalg import aslinearoperator
+
+        self._operator, self._what = aslinearoperator(operator), what
+        self.shape: tuple[int, int] = int(operator.shape[0]), int(operator.shape[1])
+        require_shape(self, what)
+        self._require_real(self._operator.dtype)
+        self.given_norms = None
+        if column_norms is not None:
+            self.given_norms = read_vector(column_norms, self.shape[1], "column_norms", "columns")
+            if not ((self.given_norms >= 0) & (self.given_norms < np.inf)).all():
+                raise ValueError("column_norms must be finite, and none may be negative")
+
+    def combine(self, columns: Ints, weights: Floats) -> Floats:
+        """A row for each row of weights: that combination of these columns."""
+        vectors = (np.bincount(columns, row, self.shape[1]).astype(float) for row in weights)
+        return self._apply(self._operator.matvec, vectors, (len(weights), self.shape[0]))
+
+    def column(self, j: int) -> Floats:
+        return self.combine(np.array([j]), np.ones((1, 1)))[0]
+
+    def products(self, vectors: Floats) -> Floats:
+        """Of each row with all columns."""
+        shape = len(vectors), self.shape[1]
+        try:
+            return self._apply(self._operator.rmatvec, map(np.copy, vectors), shape)
+        except NotImplementedError:
+            raise ValueError(f"The operator {self._what} has no adjoint: give it rmatvec") from None
+
+    def require_adjoint(self, adjoint: Callable[[Floats], Floats], fault: str) -> None:
+        """b'(X a) must equal (X'b)'a for random a and b."""
+        (n, p), rng = self.shape, np.random.default_rng(0)
+        a, b = rng.standard_normal((1, p)), rng.standard_normal((1, n))
+        left, right = b * self.combine(np.arange(p), a), a * adjoint(b)
+        error, size = abs(left.sum() - right.sum()), np.linalg.norm(np.c_[left, right])
+        if error > MISMATCH * size:
+            raise ValueError(
+                f"{fault}: two products that must be equal differ by {error / size:.1e} of their "
+                "size. They must agree to the precision of float64."
+            )
+
+    def require_norms(self, columns: Ints, norms: Floats) -> None:
+        """Compare the norms that the user gave with some true ones."""
+        if self.given_norms is None:
+            return
+        given = self.given_norms[columns]
+        if (wrong := np.abs(given - norms) > MISMATCH * norms).any():
+            i = int(wrong.argmax())
+            raise ValueError(
+                f"column_norms is {given[i]:.12g} for {describe_column(columns[i], None)}, but "
+                f"its norm is {norms[i]:.12g}. The norms are those after any centring and weights."
+            )
+
+    def _apply(
+        self, product: Callable[[Floats], Data], vectors: Iterable[Floats], shape: tuple[int, int]
+    ) -> Floats:
+        out = np.empty(shape)
+        for row, vector in zip(out, vectors, strict=True):
+            poll()
+            self._require_real((result := np.asarray(product(vector))).dtype)
+            row[:] = result
+        if not np.isfinite(out).all():
+            raise ValueError(f"The operator {self._what} returned NaN or inf for a finite vector")
+        return out
+
+    def _require_real(self, dtype: Data) -> None:
+        if np.dtype(dtype).kind == "c":
+            raise ValueError(
+                f"The operator {self._what} is complex. For real coefficients, stack its real and "
+                "imaginary parts: return np.r_[v.real, v.imag] for v = A @ x from matvec, and "
+                "(A.H @ (u[:n] + 1j * u[n:])).real from rmatvec, and pass np.r_[y.real, y.imag]."
+            )
+
+
+def read_operator(data: Data, what: str, column_norms: Data = None) -> Operator | None:
+    """None if the data is no operator."""
+    if is_operator(data):
+        return Operator(data, what, column_norms)
+    if column_norms is not None:
+        raise ValueError(f"column_norms applies only if {what} is a LinearOperator")
+    return None
+
+
+class CentredOperator:
+    """X with its rows weighted and its columns centred.
+
+    The raw variant's problem does not depend on the norms, so there they may be rough.
+    """
+
+    def __init__(self, X: Operator, root_weights: Floats, centre: bool, variant: Variant) -> None:
+        X.require_adjoint(X.products, "The adjoint (rmatvec) of the operator X is wrong")
+        self.X, self._root_weights = X, root_weights
+        self.weight = float(root_weights @ root_weights)
+        self._shares = centre * root_weights**2 / self.weight
+        self.means = X.products(self._shares[None])[0] if centre else np.zeros(X.shape[1])
+        self.norms = live_norms(self._norms(variant), self.means, self.weight)
+
+    def centred(self, vectors: Floats) -> Floats:
+        for _ in range(2):  # the second pass removes the rounding of the first mean
+            vectors = vectors - (vectors @ self._shares)[..., None]
+        return vectors * self._root_weights
+
+    def columns(self, index: Ints) -> Floats:
+        """As rows. Those that are constant up to rounding are zero."""
+        rows = np.array([self.centred(self.X.column(j)) for j in index])
+        norms = live_norms(np.linalg.norm(rows, axis=1), self.means[index], self.weight)
+        self.X.require_norms(index, norms)
+        rows[norms == 0] = 0
+        return rows
+
+    def products(self, vectors: Floats) -> Floats:
+        """Of each row with all columns."""
+        weighted = vectors * self._root_weights
+        return self.X.products(weighted - np.outer(weighted.sum(axis=1), self._shares))
+
+    def _norms(self, variant: Variant) -> Floats:
+        (n, p), rng = self.X.shape, np.random.default_rng(0)
+        if self.X.given_norms is not None:
+            return self.X.given_norms
+        if variant == "raw":
+            probes: Iterable[Floats] = rng.standard_normal((NORM_PROBES, 1, n)) / NORM_PROBES**0.5
+        elif p <= n:
+            return np.array([np.linalg.norm(self.centred(self.X.column(j))) for j in range(p)])
+        else:
+            probes = (np.eye(1, n, i) for i in range(n))
+        return np.sqrt(sum((self.products(probe)[0] ** 2 for probe in probes), np.zeros(p)))
