@@ -1,7 +1,8 @@
 """The exact solution path of the Dantzig selector.
 
 Start with `dantzig_path`, which gives a `Path` for every r, or with `DantzigSelectorCV`, which also
-chooses r. `DantzigClassifier` is for classes, and `CLIMECV` for precision matrices.
+chooses r. `dantzig_solve` is for a single r, `DantzigClassifier` for classes, and `CLIMECV` for
+precision matrices.
 """
 
 from importlib import import_module
@@ -18,10 +19,12 @@ if find_spec("dantzig_path._core") is None:
 from ._result.certify import Certificate
 from ._result.path import Path, load_path, plot_comparison
 from ._result.record import Event, Stats, Status
+from ._result.solution import Solution
 from ._result.table import Table
 from ._runtime.extras import import_extra
 from ._solver.driver import AccuracyWarning
 from ._solver.functions import dantzig_path, dantzig_path_gram, lasso_path
+from ._solver.one_r import dantzig_solve, dantzig_solve_gram
 
 if TYPE_CHECKING:
     from ._estimators.classification import DantzigClassifier as DantzigClassifier
@@ -53,11 +56,14 @@ __all__ = [
     "Certificate",
     "Event",
     "Path",
+    "Solution",
     "Stats",
     "Status",
     "Table",
     "dantzig_path",
     "dantzig_path_gram",
+    "dantzig_solve",
+    "dantzig_solve_gram",
     "lasso_path",
     "load_path",
     "plot_comparison",

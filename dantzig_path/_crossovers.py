@@ -10,6 +10,9 @@ SLIM = 4  # rows for each column
 FEW_KNOTS, SLIM_FOR_ONE_R, LARGE_ENTRIES = 20, 10, 2**23
 SPARSE_KNOT_WORK = 200  # dense multiply-adds that a knot costs for each nonzero
 FACTORED_COLUMNS = 512  # a smaller given G gains nothing from a factor
+# One r is sought on a working set if X has this many entries and, if it is tall, columns.
+WORKING_SET_ENTRIES, WORKING_SET_COLUMNS = 2**20, 1000
+WORKING_SET_SHARE = 0.5  # of the rank: a larger set, with its violators, is given up
 
 # One path
 TEAM_COLUMNS = 200  # with fewer, no kernel call is large enough to share among threads

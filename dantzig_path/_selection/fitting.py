@@ -10,8 +10,8 @@ from .._params import Options
 from .._result.path import Path
 from .._runtime.parallel import count_threads
 from .._runtime.progress import Progress
+from .._solver.dispatch import start_tracer
 from .._solver.driver import Tracer
-from .._solver.functions import start_tracer
 from .._typing import Floats
 from .criteria import EXACT_FIT, Criterion, candidate_fits, score
 from .cross_validation import Folds, Task, Validation

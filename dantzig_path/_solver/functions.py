@@ -2,21 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from .._data.gram import Gram, read_right_sides
-from .._data.read import read_penalty_factor
-from .._data.sample import Sample
 from .._params import Options
 from .._result.path import Path
-from .._result.record import Record
-from .._runtime.parallel import count_threads, map_responses
-from .._runtime.progress import Progress
-from .._typing import Data, Floats, ShowProgress, Variant
-from .driver import Tracer, warn_if_inaccurate
-from .gram import PreparedGram
-from .prepared import Prepared, prepare
-from .routes import route_of_path
+from .._typing import Data, ShowProgress, Variant
+from .dispatch import Solved, solve_data, solve_gram
+from .driver import warn_if_inaccurate
 
 
 def dantzig_path(
@@ -33,6 +23,7 @@ def dantzig_path(
     sample_weight: Data = None,
     penalty_factor: Data = None,
     n_jobs: int | None = None,
+    column_norms: Data = None,
 ) -> Path | Any:
     """Compute the exact solution path of the Dantzig selector.
 
@@ -42,7 +33,7 @@ def dantzig_path(
 
     Parameters
     ----------
-    X : array, sparse matrix, table or Dask collection of shape (n, p)
+    X : array, sparse matrix, table, Dask collection or LinearOperator of shape (n, p)
     y : array, series or table of shape (n,) or (n, m)
         Each column is a response with a path of its own, and all share one set-up.
     variant : {"normalized", "standard", "raw"}
@@ -66,6 +57,8 @@ def dantzig_path(
     n_jobs : int, optional
         The number of threads, counted as joblib does. They run several responses, or share a
         single path, which pays if it is deep and the data large. They do not change the result.
+    column_norms : array of shape (p,), optional
+        d, if X is an operator. Without it, all variants but "raw" spend min(n, p) products on d.
 
     Returns
     -------
@@ -92,7 +85,8 @@ def dantzig_path(
     array([ 2.5, -0.5])
     """
     options = Options(variant, fit_intercept, r_min, r_min_ratio, max_features, max_knots)
-    return _solve(X, y, options, sample_weight, penalty_factor, progress, n_jobs)
+    inputs = X, y, options, sample_weight, penalty_factor, column_norms
+    return _paths(solve_data(*inputs, progress, n_jobs))
 
 
 def lasso_path(
@@ -109,6 +103,7 @@ def lasso_path(
     sample_weight: Data = None,
     penalty_factor: Data = None,
     n_jobs: int | None = None,
+    column_norms: Data = None,
 ) -> Path | Any:
     """Compute the exact LASSO path, on the scale of r and with the arguments of `dantzig_path`.
 
@@ -127,45 +122,8 @@ def lasso_path(
     array([0.998, 0.998])
     """
     options = Options(variant, fit_intercept, r_min, r_min_ratio, max_features, max_knots, True)
-    return _solve(X, y, options, sample_weight, penalty_factor, progress, n_jobs)
-
-
-def start_tracer(
-    prepared: Prepared,
-    options: Options,
-    penalty_factor: Floats | None,
-    threads: int = 1,
-) -> Tracer:
-    """For one response. A path keeps its weights, unless they are on a cluster."""
-    weights = prepared.sample.weights
-    local = weights if isinstance(weights, np.ndarray) else None
-    return Tracer(prepared.problem(), options, penalty_factor, local, threads, reported=True)
-
-
-def _solve(
-    X: Data,
-    y: Data,
-    options: Options,
-    weights: Data,
-    penalty_factor: Data,
-    show: ShowProgress,
-    n_jobs: int | None,
-) -> Path | list[Path]:
-    with Progress(show, "knots") as job:
-        sample = Sample.read(X, y, weights)
-        factor = read_penalty_factor(penalty_factor, sample.shape[1], sample.names)
-        prepared = prepare(sample, bool(options.fit_intercept), route_of_path(sample))
-        tasks = [(response, options, factor) for response in prepared.responses()]
-        records = map_responses(_solve_response, tasks, n_jobs, job)
-    for record in records:
-        warn_if_inaccurate(record, stacklevel=3)
-    return Path(records[0]) if len(records) == 1 else list(map(Path, records))
-
-
-def _solve_response(
-    prepared: Prepared, options: Options, factor: Floats | None, n_jobs: int | None, _: object
-) -> Record:
-    return start_tracer(prepared, options, factor, count_threads(n_jobs)).extend()
+    inputs = X, y, options, sample_weight, penalty_factor, column_norms
+    return _paths(solve_data(*inputs, progress, n_jobs))
 
 
 def dantzig_path_gram(
@@ -180,6 +138,7 @@ def dantzig_path_gram(
     progress: ShowProgress = "auto",
     penalty_factor: Data = None,
     n_jobs: int | None = None,
+    column_norms: Data = None,
 ) -> Any:
     """Compute the path from G = X'X and c = X'y alone, with d = sqrt(diag G).
 
@@ -189,12 +148,14 @@ def dantzig_path_gram(
 
     Parameters
     ----------
-    G : symmetric array or table of shape (p, p)
+    G : symmetric array, table or LinearOperator of shape (p, p)
     c : array of shape (p,) or (p, m)
         Each column of a matrix is a right-hand side, and all share one set-up.
     n_jobs : int, optional
         The number of joblib workers for the right-hand sides: threads by default. For a single
         one, the number of threads.
+    column_norms : array of shape (p,), optional
+        d, if G is an operator. Without it, all variants but "raw" spend p products on d.
 
     Returns
     -------
@@ -207,26 +168,11 @@ def dantzig_path_gram(
     Path(dantzig, raw, 2 features, 2 knots, r from 1 to 0.5, infeasible)
     """
     options = Options(variant, False, r_min, r_min_ratio, max_features, max_knots)
-    gram = Gram(G, variant)
-    sides, single = read_right_sides(c, gram)
-    factor = read_penalty_factor(penalty_factor, len(gram.norms), gram.names)
-    many_short_paths = options.limited and not single  # each would have to split its c
-    prepared = PreparedGram(gram, "gram" if many_short_paths else "factor")
-    with Progress(progress, "knots") as job:
-        tasks = [(prepared, side, options, factor) for side in sides]
-        records = map_responses(_solve_gram, tasks, n_jobs, job)
+    return _paths(solve_gram(G, c, options, penalty_factor, column_norms, progress, n_jobs))
+
+
+def _paths(solved: Solved) -> Path | list[Path]:
+    records, single, _ = solved
     for record in records:
-        warn_if_inaccurate(record, stacklevel=2)
+        warn_if_inaccurate(record, stacklevel=3)
     return Path(records[0]) if single else list(map(Path, records))
-
-
-def _solve_gram(
-    prepared: PreparedGram,
-    c: Floats,
-    options: Options,
-    factor: Floats | None,
-    n_jobs: int | None,
-    _: object,
-) -> Record:
-    threads = count_threads(n_jobs)
-    return Tracer(prepared.problem(c), options, factor, threads=threads, reported=True).extend()

@@ -157,6 +157,9 @@ class Dense(Prepared):
         response = _core.Response(design, self._Y[k], self.total_squares[k], marginal)
         return self._problem("dense", design, response, dense=self._matrix)
 
+    def centred_y(self) -> Floats:
+        return self._Y[self._k]
+
     def _fold(self, training: Sample) -> "Dense":
         return Dense(training, self.centre, self)
 

@@ -7,6 +7,9 @@ from .._crossovers import (
     SLIM,
     SLIM_FOR_ONE_R,
     SPARSE_KNOT_WORK,
+    WORKING_SET_COLUMNS,
+    WORKING_SET_ENTRIES,
+    WORKING_SET_SHARE,
 )
 from .._data.sample import Sample
 from .._typing import Route
@@ -34,3 +37,12 @@ def _sparse_route(sample: Sample, knots: int) -> Route:
     n, p = sample.shape
     pays = n * p * p < SPARSE_KNOT_WORK * sample.X.nnz * knots
     return "gram" if pays and n >= SLIM * p else "sparse"
+
+
+def largest_working_set(sample: Sample) -> int:
+    """Of the columns for one r, beyond which it is found sooner on all of them. It may be 0."""
+    n, p = sample.shape
+    cheap_gram = p < WORKING_SET_COLUMNS and route_of_path(sample) == "gram"
+    if sample.layout != "dense" or n * p < WORKING_SET_ENTRIES or cheap_gram:
+        return 0
+    return int(WORKING_SET_SHARE * min(n, p))

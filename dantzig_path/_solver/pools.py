@@ -1,0 +1,124 @@
+"""Where a working set gets its columns: from a dense X, or from an operator for X or for G."""
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from .. import _core
+from .._data.gram import Gram, GramOperator
+from .._data.operators import CentredOperator
+from .._data.sample import Sample
+from .._data.scaling import in_range, refuse_size
+from .._result.record import Record
+from .._runtime.progress import poll
+from .._typing import Floats, Ints, Variant
+from .gram import PreparedGram
+from .prepared import Dense, prepare
+from .problem import Problem
+from .routes import route_of_path
+from .working_set import Pool
+
+
+class Centred(Protocol):
+    """X with its rows weighted and its columns centred."""
+
+    norms: Floats
+    means: Floats
+
+    def columns(self, index: Ints) -> Floats:
+        """As rows."""
+
+    def products(self, vectors: Floats) -> Floats:
+        """Of each row with all columns."""
+
+
+class DataPool(Pool):
+    """y is the sample's one response, centred and weighted like X."""
+
+    def __init__(
+        self, X: Centred, sample: Sample, centre: bool, y: Floats, y_mean: float, marginal: Floats
+    ) -> None:
+        self._X, self._sample, self._centre, self._y, self._y_mean = X, sample, centre, y, y_mean
+        self.norms, self.marginal, self.size = X.norms, marginal, float(np.linalg.norm(y))
+        self._divisors, self._rows = X.norms + (X.norms == 0), np.empty((0, len(y)))
+
+    def problem(self, columns: Ints) -> Problem:
+        self._rows = np.vstack((self._rows, self._X.columns(columns[len(self._rows) :])))
+        sample = Sample(self._rows.T, self._y[:, None], None)
+        return prepare(sample, False, route_of_path(sample)).problem()
+
+    def correlations(self, places: Ints, weights: Floats, y_weights: Floats) -> Floats:
+        coefs = np.zeros((len(weights), len(self._rows)))
+        coefs[:, places] = weights
+        residuals = np.outer(y_weights, self._y) - coefs @ self._rows
+        return self._X.products(residuals) / self._divisors
+
+    def described(self, record: Record) -> Record:
+        return replace(
+            record,
+            means=self._X.means[record.features],
+            y_mean=float(self._y_mean),
+            total_weight=self._sample.total_weight(),
+            feature_names=self._sample.names,
+            fit_intercept=self._centre,
+            sample_weight=self._sample.weights,
+        )
+
+
+class _DenseColumns:
+    def __init__(self, matrix: _core.DenseMatrix, norms: Floats) -> None:
+        self._matrix, self.norms, self.means = matrix, norms, matrix.means
+
+    def columns(self, index: Ints) -> Floats:
+        rows = self._matrix.unit_columns(index.astype(np.int64))
+        return np.multiply(rows, self.norms[index, None], out=rows)
+
+    def products(self, vectors: Floats) -> Floats:
+        return self._matrix.products(vectors, poll)
+
+
+def dense_pool(prepared: Dense) -> DataPool:
+    problem = prepared.problem()
+    assert problem.dense is not None
+    X, y = _DenseColumns(problem.dense, problem.norms), prepared.centred_y()
+    marginal = np.asarray(problem.response.marginal)
+    return DataPool(X, prepared.sample, prepared.centre, y, problem.y_mean, marginal)
+
+
+def operator_pools(sample: Sample, centre: bool, variant: Variant) -> list[DataPool]:
+    """One for each response."""
+    X = CentredOperator(sample.X, root_weights := sample.root_weights(), centre, variant)
+    Y, y_means, squares = _core.centre_responses(sample.Y, root_weights, centre)
+    if not (valid := in_range(X.norms)).all():
+        raise refuse_size("X", int(valid.argmin()))
+    if not in_range(squares**0.5).all():
+        raise refuse_size("y")
+    marginals = X.products(Y) / (X.norms + (X.norms == 0))
+    return [DataPool(X, sample, centre, *own) for own in zip(Y, y_means, marginals, strict=True)]
+
+
+class GramPool(Pool):
+    """c is over the norms. Only the set's own block of G is kept."""
+
+    def __init__(self, gram: GramOperator, c: Floats, variant: Variant) -> None:
+        self._gram, self._variant = gram, variant
+        self.norms, self.marginal, self.size = gram.norms, c, float(np.abs(c).max())
+        self._block = np.empty((0, 0))
+
+    def problem(self, columns: Ints) -> Problem:
+        G, known = self._gram.G, len(self._block)
+        new = np.array([G.column(j)[columns] for j in columns[known:]])
+        self._block, self._columns = np.block([[self._block, new[:, :known].T], [new]]), columns
+        gram = Gram(self._block, self._variant)
+        G.require_norms(columns, np.sqrt(self._block.diagonal()))
+        c = (self.marginal * self.norms)[columns] / (gram.norms + (gram.norms == 0))
+        return PreparedGram(gram, "gram").problem(c)
+
+    def correlations(self, places: Ints, weights: Floats, y_weights: Floats) -> Floats:
+        columns = self._columns[places]
+        fits = self._gram.combine(columns, weights * self.norms[columns])
+        return np.outer(y_weights, self.marginal) - fits
+
+    def described(self, record: Record) -> Record:
+        return record
