@@ -10,7 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from dantzig_path import AccuracyWarning, reference
+from dantzig_path import AccuracyWarning, dantzig_path, dantzig_solve, reference
 
 ROOT = Path(__file__).parents[1]
 VARIANTS = ("normalized", "standard", "raw")
@@ -81,6 +81,21 @@ def assert_matches_lp(path, X, y, shares=(0.9, 0.47, 0.11, 0.013, 0), **options)
         residual = weights * (y - path.predict(dense, r))
         assert (abs(centred.T @ residual)[live] <= r * s + 1e-8 * (1 + d[live])).all()
         assert not coef[~live].any()
+
+
+def assert_ends_like_the_path(X, y, variant, fit_intercept, shares, form=lambda X: X):
+    """`dantzig_solve` has the path's objective, and a certificate, wherever the path has."""
+    with warnings.catch_warnings(action="ignore"):
+        path = dantzig_path(X, y, variant, fit_intercept, r_min_ratio=min(shares))
+    dense = np.asarray(X, float)
+    w = np.linalg.norm(dense - fit_intercept * dense.mean(axis=0), axis=0)
+    w = w if variant == "normalized" else np.ones(len(w))
+    for r in path.r[0] * np.array(shares):
+        if r >= path.r[-1]:
+            found = dantzig_solve(form(X), y, r, variant, fit_intercept)
+            assert found.certify(X, y).ok, (r / path.r[0], found.stats, found.certify(X, y))
+            least = 1e-9 * w @ abs(path.coef(path.r[-1]))
+            np.testing.assert_allclose(w @ abs(found.coef), w @ abs(path.coef(r)), 1e-7, least)
 
 
 def assert_same_path(first, second, tolerance=1e-9):
