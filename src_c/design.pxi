@@ -15,7 +15,7 @@ cdef class Design:
     cdef double column_work  # multiply-adds in a product with one column
     cdef bint euclidean  # images are vectors in the space of the columns
     cdef bint costly_entries  # computing an entry of G costs more than looking it up
-    cdef bint screened  # `estimate` is ready for whole scans
+    cdef bint screened  # images are Euclidean, and `estimate` is ready for whole scans
     cdef const float* spread  # per column, a factor on the margin of `estimate`; NULL for 1
     cdef Team team
 
@@ -23,7 +23,7 @@ cdef class Design:
         self.memory, self.team = Memory(), ALONE
         self.rows, self.columns, self.length = rows, columns, length
         self.max_rank = min(rows, columns)
-        self.column_work, self.screened = length, True
+        self.column_work = length
 
     cdef int make_room(self, int count) except -1 nogil:
         """Allow for this many more members before the next call."""

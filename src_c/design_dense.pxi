@@ -29,7 +29,7 @@ cdef class DenseDesign(Design):
         self.set_shape(matrix.raw.rows, p, matrix.length)
         self.matrix, self.euclidean = matrix, True
         self.costly_entries = self.rows >= FEWEST_FOR_CACHE
-        self.row_scale, self.screened = 1, False
+        self.row_scale = 1
         self.store = matrix.standardized
         if self.store == NULL:
             self.place, self.places = self.memory.ints(p), self.memory.ints(p + 1)

@@ -18,7 +18,7 @@ cdef class SparseDesign(Design):
         cdef int p = starts.shape[0] - 1
         cdef Py_ssize_t n = unit.shape[0]
         self.set_shape(n, p, padded(n + 1))
-        self.euclidean = True
+        self.euclidean = self.screened = True
         self.values, self.indices, self.starts = values, indices, starts
         self.column_work = 8.0 * (values.shape[0] / p + 4)
         self.unit = self.memory.doubles(self.length)

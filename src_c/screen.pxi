@@ -117,8 +117,6 @@ cdef class Screen:
             count = self.keep(count, 0)
             self.estimate_gaps(count, x, size, shift)
             return self.keep(count, 0)
-        if not self.design.screened:
-            return self.everyone()
         while level < self.depth:
             shell = &self.shells[level + 1]
             further = sqrt(kernels.squared_distance(x, shell.centre, self.design.length)) + (

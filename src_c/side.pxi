@@ -129,7 +129,7 @@ cdef class Side:
         if reach < limit:
             self.choose(&event, count, reach)
             event.step = min(self.step_to(event.step, event.rate), reach)
-            if self.design.euclidean and event.step < UNBOUNDED:
+            if self.design.screened and event.step < UNBOUNDED:
                 self.update_stride(drift * event.step / (self.level - self.fall * event.step))
         event.excess = self.excess(count, event.step)
         return event
@@ -152,7 +152,7 @@ cdef class Side:
 
     cdef double drift(self) noexcept nogil:
         """The speed of point / level, per unit of step / (the level after the step)."""
-        return self.set_trial(self.fall / self.level, 1) if self.design.euclidean else 0
+        return self.set_trial(self.fall / self.level, 1) if self.design.screened else 0
 
     cdef inline double set_trial(self, double factor, double step) noexcept nogil:
         """trial = factor point - step image. Returns its norm."""
@@ -198,7 +198,7 @@ cdef class Side:
         return kept
 
     cdef int candidates(self, double step, double level) noexcept nogil:
-        if not self.design.euclidean or step >= UNBOUNDED:
+        if step >= UNBOUNDED or not (self.design.screened if level > 0 else self.design.euclidean):
             return self.screen.everyone()
         if level > 0:
             if self.gram_columns is not None:
