@@ -10,6 +10,12 @@ import numpy as np
 from ._typing import Variant
 
 VARIANTS = get_args(Variant)
+LIMITS = (
+    ("r_min", Real, 0, sys.float_info.max),
+    ("r_min_ratio", Real, 0, 1),
+    ("max_features", Integral, 0, sys.maxsize),
+    ("max_knots", Integral, 1, sys.maxsize),
+)
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,7 @@ class Options:
         require_choice("variant", self.variant, VARIANTS)
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise TypeError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
-        for name, kind, least, most in (
-            ("r_min", Real, 0, sys.float_info.max),
-            ("r_min_ratio", Real, 0, 1),
-            ("max_features", Integral, 0, sys.maxsize),
-            ("max_knots", Integral, 1, sys.maxsize),
-        ):
+        for name, kind, least, most in LIMITS:
             if (value := getattr(self, name)) is not None:
                 require_number(name, value, kind, least, most)
 

@@ -32,7 +32,9 @@ class Operator:
 
     def combine(self, columns: Ints, weights: Floats) -> Floats:
         """A row for each row of weights: that combination of these columns."""
-        vectors = (np.bincount(columns, row, self.shape[1]).astype(float) for row in weights)
+        vectors = (
+            np.bincount(columns, row, self.shape[1]).astype(float, copy=False) for row in weights
+        )
         return self._apply(self._operator.matvec, vectors, (len(weights), self.shape[0]))
 
     def column(self, j: int) -> Floats:
@@ -121,8 +123,11 @@ class CentredOperator:
 
     def columns(self, index: Ints) -> Floats:
         """As rows. Those that are constant up to rounding are zero."""
-        rows = np.array([self.centred(self.X.column(j)) for j in index])
-        norms = live_norms(np.linalg.norm(rows, axis=1), self.means[index], self.weight)
+        rows = np.fromiter(
+            (self.centred(self.X.column(j)) for j in index), (float, self.X.shape[:1]), len(index)
+        )
+        norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        norms = live_norms(norms, self.means[index], self.weight)
         self.X.require_norms(index, norms)
         rows[norms == 0] = 0
         return rows

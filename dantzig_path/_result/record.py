@@ -227,16 +227,13 @@ class Record:
 
     def end(self) -> "Record":
         """The last knot alone."""
+        if len(self.r) == 1:
+            return self
         last = slice(self.starts[-2], None)
-        return replace(
-            self,
-            r=self.r[-1:],
-            rss=self.rss[-1:],
-            squared_changes=np.zeros(1),
-            starts=self.starts[-2:] - self.starts[-2],
-            coefs=self.coefs[last].copy(),
-            coef_labels=self.coef_labels[last].copy(),
-            duals=self.duals[last].copy(),
-            dual_labels=self.dual_labels[last].copy(),
-            top=self.r_max,
-        )
+        end = object.__new__(Record)  # `replace` would cost a tenth of a small problem
+        end.__dict__ = self.__dict__ | {"top": self.r_max}
+        end.r, end.rss, end.squared_changes = self.r[-1:], self.rss[-1:], np.zeros(1)
+        end.starts = self.starts[-2:] - self.starts[-2]
+        end.coefs, end.coef_labels = self.coefs[last].copy(), self.coef_labels[last].copy()
+        end.duals, end.dual_labels = self.duals[last].copy(), self.dual_labels[last].copy()
+        return end

@@ -14,7 +14,7 @@ class Solution:
     """
 
     def __init__(self, record: Record, r: float) -> None:
-        self._path, self._r = Path(record.end()), float(r)
+        self._path, self._r = Path(record), float(r)
 
     def __repr__(self) -> str:
         path, size = self._path, len(self.support)

@@ -1,7 +1,6 @@
 """From what users pass to a record for each response: a path, or with `one_r` its end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,7 +105,8 @@ def solve_gram(
 def _options_of_each(options: Options, r: Data, count: int, names: Names) -> list[Options]:
     if not options.one_r:
         return [options] * count
-    return [replace(options, r_min=own) for own in per_response("r", r, False, count, names)]
+    values = per_response("r", r, False, count, names)
+    return [Options(options.variant, options.fit_intercept, own, one_r=True) for own in values]
 
 
 def _on_pool(

@@ -107,5 +107,5 @@ def _solutions(
                 else f"No solution can be verified at {place}, because the active columns are too "
                 f"nearly dependent. The least r with a verified one is {end}."
             )
-        solutions.append(Solution(record, r))
+        solutions.append(Solution(record.end(), r))
     return solutions[0] if single else solutions

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from .. import _core
-from .._data.gram import Gram, GramOperator
+from .._data.gram import Gram, GramOperator, unit_gram
 from .._data.operators import CentredOperator
 from .._data.sample import Sample
 from .._data.scaling import in_range, refuse_size
@@ -16,7 +16,6 @@ from .._typing import Floats, Ints, Variant
 from .gram import PreparedGram
 from .prepared import Dense, prepare
 from .problem import Problem
-from .routes import route_of_path
 from .working_set import Pool
 
 
@@ -41,17 +40,32 @@ class DataPool(Pool):
     ) -> None:
         self._X, self._sample, self._centre, self._y, self._y_mean = X, sample, centre, y, y_mean
         self.norms, self.marginal, self.size = X.norms, marginal, float(np.linalg.norm(y))
-        self._divisors, self._rows = X.norms + (X.norms == 0), np.empty((0, len(y)))
+        self._divisors = X.norms + (X.norms == 0)
+        self._parts: list[Floats] = []  # the set's columns as rows, in a part for each round
+        self._block, self._c = np.empty((0, 0)), np.empty(0)
 
     def problem(self, columns: Ints) -> Problem:
-        self._rows = np.vstack((self._rows, self._X.columns(columns[len(self._rows) :])))
-        sample = Sample(self._rows.T, self._y[:, None], None)
-        return prepare(sample, False, route_of_path(sample)).problem()
+        self._parts.append(new := self._X.columns(columns[len(self._block) :]))
+        self._block = _bordered(self._block, np.hstack([new @ part.T for part in self._parts]))
+        self._c = np.append(self._c, new @ self._y)
+        if len(columns) > len(self._y):
+            return self._on_columns()
+        divisors = (norms := np.sqrt(self._block.diagonal())) + (norms == 0)
+        design = _core.GramDesign(unit_gram(self._block, divisors))
+        response = _core.Response(design, self._c / divisors, squares := self.size**2)
+        known = norms, np.zeros(len(norms)), 0, squares, len(self._y), None
+        return Problem("gram", design, response, *known, factored=self._on_columns)
+
+    def _on_columns(self) -> Problem:
+        sample = Sample(np.vstack(self._parts).T, self._y[:, None], None)
+        return prepare(sample, False, "dense").problem()
 
     def correlations(self, places: Ints, weights: Floats, y_weights: Floats) -> Floats:
-        coefs = np.zeros((len(weights), len(self._rows)))
+        coefs = np.zeros((len(weights), len(self._block)))
         coefs[:, places] = weights
-        residuals = np.outer(y_weights, self._y) - coefs @ self._rows
+        residuals, ends = np.outer(y_weights, self._y), np.cumsum([len(p) for p in self._parts])
+        for part, end in zip(self._parts, ends, strict=True):
+            residuals -= coefs[:, end - len(part) : end] @ part
         return self._X.products(residuals) / self._divisors
 
     def described(self, record: Record) -> Record:
@@ -109,7 +123,7 @@ class GramPool(Pool):
     def problem(self, columns: Ints) -> Problem:
         G, known = self._gram.G, len(self._block)
         new = np.array([G.column(j)[columns] for j in columns[known:]])
-        self._block, self._columns = np.block([[self._block, new[:, :known].T], [new]]), columns
+        self._block, self._columns = _bordered(self._block, new), columns
         gram = Gram(self._block, self._variant)
         G.require_norms(columns, np.sqrt(self._block.diagonal()))
         c = (self.marginal * self.norms)[columns] / (gram.norms + (gram.norms == 0))
@@ -122,3 +136,8 @@ class GramPool(Pool):
 
     def described(self, record: Record) -> Record:
         return record
+
+
+def _bordered(block: Floats, rows: Floats) -> Floats:
+    """A symmetric matrix with these further rows, and the columns that mirror them."""
+    return np.vstack((np.hstack((block, rows[:, : len(block)].T)), rows))

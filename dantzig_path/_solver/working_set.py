@@ -74,7 +74,8 @@ def solve_on_working_set(
         record = record.end() if options.one_r else record
         assert record.stats is not None
         counts += record.stats[:4]
-        if not (violators := working.admit(_closeness(pool, bounds, record, columns))):
+        null = len(record.features) == 0 and record.r[0] > 0  # the first set has proved that
+        if null or not (violators := working.admit(_closeness(pool, bounds, record, columns))):
             break
         if len(columns) + violators > most:
             return None
