@@ -19,7 +19,7 @@ if find_spec("dantzig_path._core") is None:
 from ._result.certify import Certificate
 from ._result.path import Path, load_path, plot_comparison
 from ._result.record import Event, Stats, Status
-from ._result.solution import Solution
+from ._result.solution import DantzigSolution
 from ._result.table import Table
 from ._runtime.extras import import_extra
 from ._solver.driver import AccuracyWarning
@@ -54,9 +54,9 @@ _SUBMODULES = ("reference", "theory")
 __all__ = [
     "AccuracyWarning",
     "Certificate",
+    "DantzigSolution",
     "Event",
     "Path",
-    "Solution",
     "Stats",
     "Status",
     "Table",

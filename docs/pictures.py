@@ -1,4 +1,4 @@
-"""Runs the tutorial, which draws its pictures, and puts them in docs/images."""
+"""Runs the pages that draw their own pictures, and puts those in docs/images."""
 
 import re
 import shutil
@@ -7,8 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 DOCS = Path(__file__).resolve().parent
-blocks = re.findall(r"```python\n(.*?)```", (DOCS / "tutorial.md").read_text("utf-8"), re.DOTALL)
 with TemporaryDirectory() as folder, chdir(folder):
-    exec("".join(blocks), {})
+    for page in ("tutorial.md", "one_r.md"):
+        text = (DOCS / page).read_text("utf-8")
+        exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
     for picture in Path().glob("*.png"):
         shutil.copy(picture, DOCS / "images")

@@ -13,7 +13,7 @@ import dantzig_path
 from dantzig_path import reference, theory
 from dantzig_path._estimators import classification, regression
 from dantzig_path._precision import path
-from dantzig_path._solver import functions
+from dantzig_path._solver import functions, one_r
 
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 OUTPUT = re.compile(r"^```\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -78,7 +78,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [functions, path, regression, classification, theory])
+@pytest.mark.parametrize("module", [functions, one_r, path, regression, classification, theory])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0

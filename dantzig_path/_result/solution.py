@@ -7,7 +7,7 @@ from .record import Record, Stats
 from .table import Table
 
 
-class Solution:
+class DantzigSolution:
     """The Dantzig selector at one r, as `dantzig_solve` and `dantzig_solve_gram` return it.
 
     Its members are those of a `Path` at that r. The data has p features.
@@ -18,7 +18,7 @@ class Solution:
 
     def __repr__(self) -> str:
         path, size = self._path, len(self.support)
-        return f"Solution({path.variant}, r = {self.r:.4g}, {size} of {path.n_features} features)"
+        return f"DantzigSolution({path.variant}, r = {self.r:.4g}, {size} of {path.n_features} features)"
 
     @property
     def r(self) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 from .._params import Options
 from .._result.record import Record, Status
-from .._result.solution import Solution
+from .._result.solution import DantzigSolution
 from .._typing import Data, ShowProgress, Variant, Vector
 from .dispatch import solve_data, solve_gram
 
@@ -21,7 +21,7 @@ def dantzig_solve(
     column_norms: Data = None,
     progress: ShowProgress = "auto",
     n_jobs: int | None = None,
-) -> Solution | Any:
+) -> DantzigSolution | Any:
     """Compute the Dantzig selector at one r, exactly and without the path that leads there.
 
     It has the objective of `dantzig_path` at that r, and takes the same parameters.
@@ -36,7 +36,7 @@ def dantzig_solve(
 
     Returns
     -------
-    Solution or list of Solution
+    DantzigSolution or list of DantzigSolution
         A list of m if y has more than one column.
 
     Raises
@@ -64,7 +64,7 @@ def dantzig_solve_gram(
     column_norms: Data = None,
     progress: ShowProgress = "auto",
     n_jobs: int | None = None,
-) -> Solution | Any:
+) -> DantzigSolution | Any:
     """Compute the Dantzig selector at one r from G = X'X and c = X'y alone.
 
     The parameters that are not described here are those of `dantzig_path_gram`.
@@ -77,7 +77,7 @@ def dantzig_solve_gram(
 
     Returns
     -------
-    Solution or list of Solution
+    DantzigSolution or list of DantzigSolution
         A list of m if c is a matrix.
 
     Raises
@@ -96,7 +96,7 @@ def dantzig_solve_gram(
 
 def _solutions(
     records: list[Record], single: bool, each: list[Options]
-) -> Solution | list[Solution]:
+) -> DantzigSolution | list[DantzigSolution]:
     solutions = []
     for k, (record, options) in enumerate(zip(records, each, strict=True)):
         if (end := float(record.r[-1])) > (r := options.r_min or 0.0):
@@ -107,5 +107,5 @@ def _solutions(
                 else f"No solution can be verified at {place}, because the active columns are too "
                 f"nearly dependent. The least r with a verified one is {end}."
             )
-        solutions.append(Solution(record.end(), r))
+        solutions.append(DantzigSolution(record.end(), r))
     return solutions[0] if single else solutions

@@ -115,7 +115,7 @@ def test_tables_keep_their_names_and_duplicates(route):
     assert_allclose(second.predict(X.iloc[:, ::-1]), 2 * first.predict(X))
     table = first.coef_table()
     assert {*table["feature"], *table["duplicates"]} >= {"(intercept)", "v0", "v1", "v30"}
-    assert repr(first) == f"Solution(normalized, r = 2, {len(table) - 1} of 31 features)"
+    assert repr(first) == f"DantzigSolution(normalized, r = 2, {len(table) - 1} of 31 features)"
 
 
 def test_a_wrong_solution_is_not_certified():

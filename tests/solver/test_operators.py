@@ -90,7 +90,7 @@ def test_limits_end_the_path_where_they_end_the_matrix_s(small_steps, limit):
         assert_allclose(path.r, expected.r)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if "offsets" not in kind])
+@pytest.mark.parametrize("kind", KINDS)
 def test_awkward_input(small_steps, kind):
     for seed in range(6):
         X, y = awkward(kind, seed)
