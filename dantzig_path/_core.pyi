@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._typing import Floats, Ints
+from ._typing import Floats, Ints, SparseRows
 
 ROW_PADDING: int
 ELEMENT_TYPES: tuple[np.dtype[Any], ...]
@@ -27,16 +27,6 @@ def blend_rows(
     shares: Floats,
     out: Floats,
 ) -> None: ...
-def inverse_columns(
-    source: Floats,
-    factored: bool,
-    norms: Floats,
-    targets: Ints,
-    starts: Ints,
-    blocks: NDArray[np.intc],
-    r_min: float,
-    callback: Callable[[], None],
-) -> tuple[Floats, Floats, list[int]]: ...
 def inverse_diagonal(
     starts: NDArray[np.intc],
     rows: NDArray[np.intc],
@@ -106,6 +96,31 @@ class Response:
 class SubsetSolver:
     def __init__(self, design: GramDesign, c: Floats, callback: Callable[[], None]) -> None: ...
     def solve(self, subsets: NDArray[np.uint8], out: Floats) -> NDArray[np.bool_]: ...
+
+class WorkingSet:
+    columns: Ints
+    def __init__(self, columns: Ints) -> None: ...
+    def admit(self, correlations: Floats, scales: Floats, most: int) -> int: ...
+
+class InverseColumns:
+    def __init__(
+        self,
+        source: Floats,
+        factored: bool,
+        norms: Floats,
+        rounding: Callable[[float, int], float] | None,
+        callback: Callable[[], None],
+    ) -> None: ...
+    def solve(
+        self,
+        target: int,
+        columns: Ints | None,
+        stops: Floats,
+        start: tuple[float, SparseRows] | None,
+    ) -> SparseRows | None: ...
+    def refit(
+        self, starts: NDArray[np.intc], columns: NDArray[np.intc], jitter: float
+    ) -> Floats: ...
 
 class Homotopy:
     def __init__(

@@ -14,6 +14,7 @@ class SupportsArray(Protocol):
 Vector: TypeAlias = Sequence[float] | SupportsArray  # a list, an array or a series
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+SparseRows: TypeAlias = tuple[Ints, NDArray[np.intc], Floats]  # their sizes, columns and values
 Names: TypeAlias = tuple[str, ...] | None
 Variant: TypeAlias = Literal["normalized", "standard", "raw"]
 Route: TypeAlias = Literal["dense", "sparse", "gram", "factor"]

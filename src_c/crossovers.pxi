@@ -16,3 +16,5 @@ cdef Py_ssize_t GRAM_COLUMNS_ROWS = 400, GRAM_COLUMNS_ENTRIES = 6_000_000
 cdef double LARGEST_COVERED_BASIS = 0.15
 # Multiply-adds: less is done sooner than it is handed over to another thread.
 cdef int LEAST_SHARE = 30000
+# Of its bound: a constraint this close joins a working set along with those that are violated.
+cdef double NEAR_BOUND = 0.9

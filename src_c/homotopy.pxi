@@ -71,6 +71,14 @@ cdef class Homotopy:
                 self.squared_change()
                 self.state = self.stop_reason()
 
+    cdef int resume(self, double r, const int* columns, const double* values, int k) except -1:
+        """After `start`, go on from a solution at r with this basis. See `restore_basis`."""
+        self.primal.level = r
+        with nogil:
+            self.state = restore_basis(self.primal_control, self.dual_control, columns, values, k)
+        self.record.count = 0
+        return self.record.append(r, NAN, 0)
+
     def run(self, double until, Py_ssize_t size, Team team):
         """Pivot until the path ends, or to a verified knot at or below `until` or with at least
         `size` features."""

@@ -84,8 +84,6 @@ cdef double EXCUSED_GROWTH = 100
 cdef double COARSEST_ROUNDING = 1e-2
 # Solving with the basis magnifies the rounding in G's other rows by about this much.
 cdef double BASIS_AMPLIFICATION = 30
-# Times the bounds: up to this, multipliers are no null vector even of a G in float32.
-cdef double LARGEST_MULTIPLIERS = 1e4
 
 # Screening
 

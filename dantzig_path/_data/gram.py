@@ -1,6 +1,7 @@
 """Checks and scales a Gram matrix."""
 
 from functools import cached_property, partial
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .frames import column_names, is_pandas
 from .labels import select_features
 from .operators import Operator
 from .read import is_sparse, read_array, read_matrix
-from .rounding import Rounding
+from .rounding import FLOAT64_ROUNDING, Rounding
 from .scaling import EPSILON, in_range, refuse_size
 
 ASYMMETRY = 1e-6  # relative to the diagonal: a few roundings of float32
@@ -35,6 +36,20 @@ def unit_gram(G: Data, divisors: Floats) -> Floats:
         np.multiply(G, reciprocals, out=unit[:, :p], casting="same_kind")
     unit *= reciprocals[:, None]
     return unit
+
+
+class GramLike(Protocol):
+    """A G with the norms that scale it to a unit diagonal, formed or not."""
+
+    @property
+    def norms(self) -> Floats: ...
+    @property
+    def names(self) -> Names: ...
+    @property
+    def rounding(self) -> Rounding: ...
+
+    def combine(self, columns: Ints, weights: Floats) -> Floats:
+        """A row for each row of weights: that combination of these columns of the unit G."""
 
 
 class Gram:
@@ -84,7 +99,6 @@ class Gram:
         return Rounding(self.unit, self.dtype)
 
     def combine(self, columns: Ints, weights: Floats) -> Floats:
-        """A row for each row of weights: that combination of these columns of the unit G."""
         return weights @ self.unit[columns, : len(self.norms)]
 
     def factor(self) -> Floats | None:
@@ -123,7 +137,7 @@ class GramOperator:
     names: Names = None
 
     def __init__(self, G: Operator, variant: Variant) -> None:
-        self.G, (height, p) = G, G.shape
+        self._G, (height, p) = G, G.shape
         if height != p:
             raise ValueError(f"G must be square, but has shape {G.shape}")
         G.require_adjoint(partial(G.combine, np.arange(p)), "The operator G is not symmetric")
@@ -139,11 +153,16 @@ class GramOperator:
         norms = np.sqrt(diagonal)
         self._divisors = np.where(norms == 0, norms.max() or 1, norms)
         self.norms = self._divisors if variant == "raw" else norms
-        self.rounding = Rounding(np.ones((1, 1)), np.dtype(float))  # that of float64 alone
+        self.rounding = FLOAT64_ROUNDING
 
     def combine(self, columns: Ints, weights: Floats) -> Floats:
-        """As for `Gram`."""
-        return self.G.combine(columns, weights / self._divisors[columns]) / self._divisors
+        return self._G.combine(columns, weights / self._divisors[columns]) / self._divisors
+
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        """G's own entries. The rows must be the last of the columns."""
+        block = np.array([self._G.column(j)[columns] for j in rows])
+        self._G.require_norms(rows, np.sqrt(block[:, -len(rows) :].diagonal().clip(0)))
+        return block
 
 
 def read_gram(G: Data, variant: Variant) -> Gram | GramOperator:
@@ -165,7 +184,7 @@ def _symmetrize(unit: Floats, G: Data) -> None:
         upper[:] = lower[:] = (upper + lower) / 2
 
 
-def read_right_sides(c: Data, gram: Gram | GramOperator) -> tuple[Floats, bool]:
+def read_right_sides(c: Data, gram: GramLike) -> tuple[Floats, bool]:
     """The right-hand sides over the norms, one in each row, and whether c was a single vector."""
     array, _ = read_array(select_features(c, gram.names, "c"), "c")
     array = array.toarray() if is_sparse(array) else np.asarray(array)

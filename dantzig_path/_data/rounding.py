@@ -45,6 +45,9 @@ class Rounding:
         return max(self._least, self._shown[size])
 
 
+FLOAT64_ROUNDING = Rounding(np.ones((1, 1)), np.dtype(float))  # for a G that is never formed
+
+
 def _shown_by_eigenvalues(block: Floats) -> float:
     try:
         np.linalg.cholesky(block + len(block) * EPSILON * np.eye(len(block)))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._crossovers import MOST_KEPT_ENTRIES, SCREENED_COLUMNS
-from .._data.gram import Gram, GramOperator, read_right_sides
+from .._data.gram import GramLike, read_right_sides
 from .._data.operators import CentredOperator
 from .._data.rounding import Rounding
 from .._data.sample import Sample
@@ -170,7 +170,7 @@ def _operator_products(sample: Sample, centre: bool, variant: Variant) -> Produc
     return Products(of_residuals, X.norms, means, *y_sizes, X.weight, max(sample.shape))
 
 
-def gram_products(gram: Gram | GramOperator, c: Data) -> Products:
+def gram_products(gram: GramLike, c: Data) -> Products:
     sides, _ = read_right_sides(c, gram)
     if len(sides) != 1:
         raise ValueError("Certify each path against its own column of c")

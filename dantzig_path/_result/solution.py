@@ -17,8 +17,8 @@ class DantzigSolution:
         self._path, self._r = Path(record), float(r)
 
     def __repr__(self) -> str:
-        path, size = self._path, len(self.support)
-        return f"DantzigSolution({path.variant}, r = {self.r:.4g}, {size} of {path.n_features} features)"
+        size = f"{len(self.support)} of {self._path.n_features} features"
+        return f"DantzigSolution({self._path.variant}, r = {self.r:.4g}, {size})"
 
     @property
     def r(self) -> float:

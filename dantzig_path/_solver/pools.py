@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from .. import _core
-from .._data.gram import Gram, GramOperator, unit_gram
+from .._data.gram import Gram, GramLike, unit_gram
 from .._data.operators import CentredOperator
 from .._data.sample import Sample
 from .._data.scaling import in_range, refuse_size
@@ -112,20 +112,23 @@ def operator_pools(sample: Sample, centre: bool, variant: Variant) -> list[DataP
     return [DataPool(X, sample, centre, *own) for own in zip(Y, y_means, marginals, strict=True)]
 
 
+class Unformed(GramLike, Protocol):
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        """G's own entries. The rows are the last of the columns."""
+
+
 class GramPool(Pool):
     """c is over the norms. Only the set's own block of G is kept."""
 
-    def __init__(self, gram: GramOperator, c: Floats, variant: Variant) -> None:
+    def __init__(self, gram: Unformed, c: Floats, variant: Variant) -> None:
         self._gram, self._variant = gram, variant
         self.norms, self.marginal, self.size = gram.norms, c, float(np.abs(c).max())
         self._block = np.empty((0, 0))
 
     def problem(self, columns: Ints) -> Problem:
-        G, known = self._gram.G, len(self._block)
-        new = np.array([G.column(j)[columns] for j in columns[known:]])
+        new = self._gram.block(columns[len(self._block) :], columns)
         self._block, self._columns = _bordered(self._block, new), columns
         gram = Gram(self._block, self._variant)
-        G.require_norms(columns, np.sqrt(self._block.diagonal()))
         c = (self.marginal * self.norms)[columns] / (gram.norms + (gram.norms == 0))
         return PreparedGram(gram, "gram").problem(c)
 

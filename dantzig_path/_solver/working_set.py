@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._core import WorkingSet
 from .._data.scaling import ROUNDING, Bounds, variant_bounds
 from .._params import Options
 from .._result.record import Record, Stats
@@ -17,28 +18,9 @@ from .driver import Tracer
 from .problem import Problem
 
 FIRST_ADDED, MOST_ADDED = 32, 100  # columns in a round; a large set may also grow by half
-NEAR = 0.9  # of its bound: a constraint this close joins the set
 FAR_OFF = 2  # times a bound: while the residual is this far off, the multipliers mean little
 SLACK = 1e-10  # of a bound: a tenth of what the certificate allows
 CHECKED_ENTRIES = 2**21  # products at a time
-
-
-class WorkingSet:
-    """Columns, in the order in which they joined."""
-
-    def __init__(self, columns: Ints) -> None:
-        self.columns = columns
-
-    def admit(self, closeness: Floats, most: int | None = None) -> int:
-        """Given each column's correlation over its bound, count those outside that pass it. If
-        there are any, add the closest. Equal columns join together."""
-        closeness[self.columns] = 0
-        near = np.flatnonzero(closeness > NEAR)
-        if violators := np.count_nonzero((closeness := closeness[near]) > 1):
-            if len(near) > (most := most or max(MOST_ADDED, len(self.columns) // 2)):
-                near = near[closeness >= (1 - SLACK) * np.partition(closeness, -most)[-most]]
-            self.columns = np.concatenate((self.columns, near))
-        return int(violators)
 
 
 class Pool(ABC):
@@ -75,7 +57,7 @@ def solve_on_working_set(
         assert record.stats is not None
         counts += record.stats[:4]
         null = len(record.features) == 0 and record.r[0] > 0  # the first set has proved that
-        if null or not (violators := working.admit(_closeness(pool, bounds, record, columns))):
+        if null or not (violators := _admit(working, _closeness(pool, bounds, record, columns))):
             break
         if len(columns) + violators > most:
             return None
@@ -93,12 +75,17 @@ def solve_on_working_set(
     )
 
 
+def _admit(working: WorkingSet, closeness: Floats, first: bool = False) -> int:
+    most = FIRST_ADDED if first else MOST_ADDED
+    return working.admit(closeness[None], np.ones(len(closeness)), most)
+
+
 def _first_set(pool: Pool, bounds: Bounds) -> WorkingSet:
     """The unpenalised columns, and those that come first on the path without them."""
-    working = WorkingSet(np.flatnonzero(bounds.v == 0))
+    working = WorkingSet(np.flatnonzero(bounds.v == 0).astype(np.int64))
     with np.errstate(divide="ignore", invalid="ignore"):
         first_r = np.nan_to_num(np.abs(pool.marginal) / bounds.v, posinf=0)
-        working.admit(first_r / (SLACK * first_r.max()), FIRST_ADDED)
+        _admit(working, np.nan_to_num(first_r / (SLACK * first_r.max())), first=True)
     return working if len(working.columns) else WorkingSet(np.zeros(1, np.int64))
 
 
