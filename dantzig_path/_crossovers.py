@@ -28,3 +28,7 @@ FEWEST_UPDATED = 3  # refits: fewer are solved one by one, without forming a Gra
 # The certificate
 SCREENED_COLUMNS = 1000  # with fewer, a first look in float32 does not pay
 MOST_KEPT_ENTRIES = 2**23  # of X in float32, between batches of knots
+
+# CLIME
+FORMED_VARIABLES = 2048  # wide data with more is kept as a factor, and S is never formed
+WHOLE_SHARE, WHOLE_MARGIN = 0.25, 32  # a set that passes this share of p less the margin takes all

@@ -17,7 +17,7 @@ from .._data.labels import select_columns
 from .._data.sample import NO_RESPONSE, Sample
 from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
-from .._precision.columns import Columns, map_columns
+from .._precision.columns import solve_columns
 from .._precision.covariance import Covariance
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
@@ -25,11 +25,12 @@ from .._precision.refit import PrecisionRefit, refit
 from .._precision.variances import factorized
 from .._result.plot import plot_selection
 from .._result.table import Table
-from .._runtime.parallel import map_tasks, one_blas_thread_each
+from .._runtime.parallel import one_blas_thread_each
 from .._runtime.progress import Progress
 from .._selection.cross_validation import mean_and_standard_error
 from .._selection.graphs import (
     Recipe,
+    Subsets,
     descend,
     estimates,
     graphs,
@@ -73,11 +74,10 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
 
     def _fit_at(self, covariance: Covariance, r: float, job: Progress) -> None:
         with one_blas_thread_each(self.n_jobs):
-            columns = Columns.join(
-                map_columns(Columns._make, covariance, r, False, self.n_jobs, job)
-            )
-        require_reach(columns.ends(), r, covariance.names)
-        estimate, self.shrinkage_ = refit(symmetrized(columns.at(r)), covariance, self.refit)
+            columns = solve_columns(covariance, np.array([float(r)]), None, self.n_jobs, job)
+        require_reach(columns.ends, r, covariance.names)
+        selected = symmetrized(columns.estimates()[0])
+        estimate, self.shrinkage_ = refit(selected, covariance, self.refit)
         self.sparse_precision_ = scaled(estimate, 1 / covariance.scales)
         self.r_, self.location_, self._names = float(r), covariance.means, covariance.names
         for stale in DENSE:
@@ -293,12 +293,11 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
     ) -> int:
         shares = np.array([split.test_share for split in splits])
 
-        def losses(grid: Floats) -> Floats:
-            tasks = [(*shared, split, grid) for split in splits]
-            return np.array(map_tasks(held_out_losses, tasks, self.n_jobs, job))
-
+        subsets = Subsets(held_out_losses, [(*shared, split) for split in splits], self.n_jobs, job)
         grid, folds = descend(
-            losses, lambda so_far: (shares @ so_far)[:-3].min() > (shares @ so_far).min(), *span
+            lambda grid: np.array(subsets.advance(grid)),
+            lambda so_far: (shares @ so_far)[:-3].min() > (shares @ so_far).min(),
+            *span,
         )
         known = self._feasible(np.isfinite(folds).all(axis=0))
         self.cv_r_, folds = grid[known], folds[:, known]
@@ -315,16 +314,16 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         size = max(int(min(10 * sqrt(len(rows)), 0.8 * len(rows))), 2)
         subsamples = [rng.choice(rows, size, replace=False) for _ in range(self.n_subsamples)]
 
-        def scores(grid: Floats) -> Floats:
-            tasks = [(*shared, some, grid) for some in subsamples]
-            return instabilities(map_tasks(graphs, tasks, self.n_jobs, job), len(grid))
-
-        limit = self.max_instability
-        grid, values = descend(scores, lambda so_far: so_far[-3:].max() <= limit, *span)
+        subsets = Subsets(graphs, [(*shared, some) for some in subsamples], self.n_jobs, job)
+        grid, values = descend(
+            lambda grid: instabilities(subsets.advance(grid), len(grid)),
+            lambda so_far: so_far[-3:].max() <= self.max_instability,
+            *span,
+        )
         known = self._feasible(np.isfinite(values))
         self.cv_r_, self.cv_scores_ = grid[known], values[known]
         self.cv_standard_errors_ = np.full(len(self.cv_r_), np.nan)
-        return least_stable(self.cv_r_, self.cv_scores_ <= limit, span[0])
+        return least_stable(self.cv_r_, self.cv_scores_ <= self.max_instability, span[0])
 
     def _feasible(self, known: Any) -> Any:
         if not known.any():
@@ -347,7 +346,7 @@ def _warn_of_clear_edges(covariance: Covariance, limit: float) -> None:
     p = len(covariance.norms)
     c = tanh(-ndtri(0.01 / p**2) / sqrt(covariance.n or 1))
     r = c / (1 + c)
-    if any(sp.triu(estimate, 1).nnz for estimate in estimates(covariance, np.array([r]))):
+    if any(sp.triu(estimate, 1).nnz for estimate in estimates(covariance, np.array([r]))[0]):
         warnings.warn(
             f"StARS chose the empty graph, although some edges are clear: among {p} variables, the "
             f"few that subsamples disagree on already pass max_instability={limit}. Raise that, or "

@@ -1,198 +1,170 @@
-"""The paths of CLIME's columns, each solved on a small working set that is then verified."""
+"""CLIME's columns: the whole path of one, or all of them at a few values of r."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Self, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
-from .. import _core
-from .._data.gram import Gram
+from .._core import GramDesign, Response, WorkingSet
+from .._crossovers import WHOLE_MARGIN, WHOLE_SHARE
 from .._params import Options
 from .._result.record import Record, Status
 from .._runtime.parallel import map_tasks
 from .._runtime.progress import Progress, poll
 from .._solver.driver import Tracer
-from .._solver.gram import PreparedGram
-from .._typing import Floats, Ints
+from .._solver.pools import GramPool
+from .._solver.problem import Problem
+from .._solver.working_set import FIRST_ADDED, MOST_ADDED, SLACK, solve_on_working_set
+from .._typing import Floats, Ints, SparseRows
 from .covariance import Covariance
 
-Result = TypeVar("Result")
+TASK_COLUMNS = 1000
+PRODUCT_ENTRIES, PRODUCT_ROWS = 2**18, 128  # at a time: about the first, and at least the second
 
-TASK_COLUMNS = 1000  # columns in a task
-PRODUCT_ENTRIES = 2**19
-FEWEST_VARIABLES = 32  # variables: with fewer, the working set is all of them
-MOST_ADDED = 40  # columns in a round, on average
-NEAR = 0.85  # of its bound: a constraint this close joins the working set
+Ends: TypeAlias = dict[int, tuple[float, Status]]  # the r and the reason, for paths that end early
+
+
+def batches(p: int, n_jobs: int | None) -> list[Ints]:
+    count = max(-(-p // TASK_COLUMNS), 2 if n_jobs and p > 100 else 1)
+    return np.array_split(np.arange(p, dtype=np.int64), count)
+
+
+def column_paths(covariance: Covariance, targets: Ints, r_min: float) -> list[Record]:
+    """To check every knot against a formed S would cost as much as to use all of S."""
+    options, norms, records = Options("raw", False, r_min), covariance.norms, []
+    known = norms, np.zeros(len(norms)), 0, np.nan, np.nan, None
+    rounding = covariance.suspected_rounding()
+    for target in targets.tolist():
+        poll()
+        c = np.zeros(len(norms))
+        c[target] = 1 / norms[target]
+        if covariance.factored:
+            record = solve_on_working_set(GramPool(covariance, c, "raw"), options, None, 1)
+        else:
+            design = GramDesign(np.require(covariance.source, requirements="A"))
+            response = Response(design, c, np.nan, c)
+            problem = Problem("gram", design, response, *known, from_gram=True, rounding=rounding)
+            record = Tracer(problem, options).extend()
+        assert record is not None
+        records.append(record)
+    return records
 
 
 class Columns(NamedTuple):
-    """Knots of several paths. Those of one owner are together, and their r falls from 1."""
+    """For each column, its coefficients and then its multipliers at each decreasing stop."""
 
-    owners: Ints
-    r: Floats
-    coefs: sp.csr_array  # a row per knot
-    duals: sp.csr_array  # on the segment above it
-    cut_short: dict[int, Status]  # why, for each path that ends above the r that was asked for
+    stops: Floats
+    rows: list[SparseRows]
+    ends: Ends
 
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        owners, r, coefs, duals, ends = zip(*parts, strict=True)
-        rows = (sp.csr_array(sp.vstack(part, format="csr")) for part in (coefs, duals))
-        cut_short = {owner: status for end in ends for owner, status in end.items()}
-        return cls(np.concatenate(owners), np.concatenate(r), *rows, cut_short)  # type: ignore[call-arg]
+    def estimates(self) -> list[sp.csr_array]:
+        """For each stop, a p x p matrix with a column's coefficients in each row."""
+        stacked, step = _stacked(self.rows, len(self.rows)), 2 * len(self.stops)
+        return [stacked[first::step] for first in range(0, step, 2)]
 
-    def take(self, knots: Ints) -> "Columns":
-        owners = self.owners[knots]
-        cut_short = {j: self.cut_short[j] for j in self.cut_short.keys() & set(owners.tolist())}
-        return Columns(owners, self.r[knots], self.coefs[knots], self.duals[knots], cut_short)
-
-    def last_knots(self) -> Ints:
-        return np.flatnonzero(np.diff(self.owners, append=-1))
-
-    def at(self, r: float) -> sp.csr_array:
-        """A p x p matrix with each owner's column in its row. All must reach r."""
-        lasts, p = self.last_knots(), self.coefs.shape[1]
-        firsts = np.append(0, lasts[:-1] + 1)
-        below = np.minimum(firsts + np.add.reduceat(self.r > r, firsts), lasts)
-        above = np.maximum(below - 1, firsts)
-        lengths, shares = self.r[above] - self.r[below], np.zeros(len(below))
-        np.divide(r - self.r[below], lengths, out=shares, where=lengths > 0)
-        places = np.tile(self.owners[lasts], 2), np.r_[above, below]
-        blend = sp.csr_array((np.r_[shares, 1 - shares], places), shape=(p, len(self.r)))
-        return blend @ self.coefs
-
-    def ends(self) -> dict[int, tuple[float, Status]]:
-        return {j: (float(self.r[self.owners == j][-1]), why) for j, why in self.cut_short.items()}
+    def last(self) -> "Columns":
+        """What is needed to go on."""
+        rows = []
+        for sizes, columns, values in self.rows:
+            own = slice(len(columns) - 2 * sizes[-1], None)
+            rows.append((sizes[-2:], columns[own].copy(), values[own].copy()))
+        return Columns(self.stops[-1:], rows, self.ends)
 
 
-def map_columns(
-    function: Callable[[Columns], Result],
+def solve_columns(
     covariance: Covariance,
-    r_min: float,
-    whole: bool,
-    n_jobs: int | None,
-    job: Progress | None,
-) -> list[Result]:
-    """Solve all columns down to r_min, in batches, and keep what the function makes of each.
-
-    Unless `whole`, only the last knot of a column is verified, and only that is passed on.
-    """
-    p = len(covariance.norms)
-    batches = np.array_split(
-        np.arange(p), max(-(-p // TASK_COLUMNS), 2 if n_jobs and p > 100 else 1)
-    )
-    tasks = [(function, covariance, batch, r_min, whole) for batch in batches]
-    return map_tasks(_solve_batch, tasks, n_jobs, job)
+    stops: Floats,
+    start: Columns | None = None,
+    n_jobs: int | None = None,
+    job: Progress | None = None,
+) -> Columns:
+    """`start` is the `last` of an earlier call, with higher stops."""
+    tasks = [
+        (covariance, some, stops, start and start._replace(rows=[start.rows[j] for j in some]))
+        for some in batches(len(covariance.norms), n_jobs)
+    ]
+    parts = map_tasks(_solve_batch, tasks, n_jobs, job)
+    ends = {j: end for part in parts for j, end in part.ends.items()}
+    return Columns(stops, [rows for part in parts for rows in part.rows], ends)
 
 
 def _solve_batch(
-    function: Callable[[Columns], Result],
+    covariance: Covariance, targets: Ints, stops: Floats, start: Columns | None
+) -> Columns:
+    """Each column has a working set, and one product checks many of them."""
+    solver, p = covariance.solver(), len(covariance.norms)
+    largest = np.inf if covariance.factored else WHOLE_SHARE * (p - WHOLE_MARGIN)
+    sets = _first_sets(covariance, targets, stops[-1], start, largest)
+    levels = np.column_stack((stops, np.ones(len(stops)))).ravel() + SLACK
+    found, ends, pending = dict[int, SparseRows](), Ends(), list(range(len(targets)))
+    while pending:
+        unchecked = []
+        for i in pending:
+            own, before = sets[i], start and (start.stops[0], start.rows[i])
+            rows = solver.solve(targets[i], own and own.columns, stops, before)
+            found[i] = rows or _with_care(covariance, int(targets[i]), stops, ends)
+            if own and rows:
+                unchecked.append(i)
+        some = [sets[i] for i in unchecked]
+        counts = _admit(covariance, [found[i] for i in unchecked], levels, some, MOST_ADDED)
+        pending = []
+        for i, own, violators in zip(unchecked, some, counts, strict=True):
+            if own and violators:
+                pending.append(i)
+                sets[i] = own if len(own.columns) + violators <= largest else None
+    return Columns(stops, [found[i] for i in range(len(targets))], ends)
+
+
+def _first_sets(
+    covariance: Covariance, targets: Ints, r: float, start: Columns | None, largest: float
+) -> list[WorkingSet | None]:
+    """From the earlier solutions, or from each variable alone. None stands for all columns."""
+    if start is None:
+        one, alone = np.ones(1, np.int64), max(1 - r, 0) / covariance.norms[targets] ** 2
+        guesses = [(one, *own) for own in zip(targets[:, None], alone[:, None], strict=True)]
+        sets, levels = list(map(WorkingSet, targets[:, None])), np.array([r + SLACK])
+    else:
+        guesses, levels = start.rows, np.array([r + SLACK, 1])
+        members = (np.union1d(rows[1], j) for rows, j in zip(guesses, targets, strict=True))
+        sets = [WorkingSet(columns.astype(np.int64)) for columns in members]
+    if largest >= 1:
+        _admit(covariance, guesses, levels, sets, FIRST_ADDED)
+    return [own if len(own.columns) <= largest else None for own in sets]
+
+
+def _admit(
     covariance: Covariance,
-    targets: Ints,
-    r_min: float,
-    whole: bool,
-) -> Result:
-    return function(solve_columns(covariance, targets, r_min, whole))
-
-
-def solve_columns(covariance: Covariance, targets: Ints, r_min: float, whole: bool) -> Columns:
-    """A path that is optimal on a working set is optimal, if it breaks no constraint outside."""
-    p, norms = len(covariance.norms), covariance.norms
-    sets = sp.csr_array((np.ones(len(targets), bool), (targets, targets)), shape=(p, p))
-    if p < FEWEST_VARIABLES:
-        sets = sp.csr_array(np.ones((p, p), bool))
-    elif r_min < 1:  # on its own, a column has (1 - r) / S_jj
-        alone = sp.csr_array(
-            ((1 - r_min) / norms[targets] ** 2, targets, np.arange(len(targets) + 1)),
-            (len(targets), p),
-        )
-        sets += _near_bounds(covariance, targets, alone, np.full(len(targets), r_min), sets)[0]
-    parts = []
-    while len(targets):
+    solutions: list[SparseRows],
+    levels: Floats,
+    sets: Sequence[WorkingSet | None],
+    most: int,
+) -> list[int]:
+    """Count each set's violators, and add them. `levels` bound |S v| for a solution's rows v."""
+    norms, counts = covariance.norms, list[int]()
+    step = -(-max(PRODUCT_ENTRIES // len(norms), PRODUCT_ROWS) // len(levels))
+    for first in range(0, len(sets), step):
         poll()
-        found = _solve_on(covariance, targets, sets, r_min)
-        found = found if whole else found.take(found.last_knots())
-        V, owners = (
-            sp.csr_array(sp.vstack([found.coefs, found.duals], format="csr")),
-            np.tile(found.owners, 2),
-        )
-        near, targets = _near_bounds(
-            covariance, owners, V, np.r_[found.r, np.ones(len(found.r))], sets
-        )
-        parts.append(found.take(np.flatnonzero(~np.isin(found.owners, targets))))
-        sets += near
-    return Columns.join(parts)
+        V = _stacked(some := solutions[first : first + step], len(norms))
+        V.data *= norms[V.indices] / np.tile(levels, len(some)).repeat(np.diff(V.indptr))
+        products = covariance.products(V).reshape(len(some), len(levels), -1)
+        for own, rows in zip(sets[first : first + step], products, strict=True):
+            counts.append(own.admit(rows, norms, most) if own else 0)
+    return counts
 
 
-def _near_bounds(
-    covariance: Covariance,
-    owners: Ints,
-    V: sp.csr_array,
-    bounds: Floats,
-    sets: sp.csr_array,
-) -> tuple[sp.csr_array, Ints]:
-    """For each owner, the columns outside its working set where |V S| is nearest its bound, and the
-    owners for which it may pass that bound."""
-    norms, p = covariance.norms, len(covariance.norms)
-    units, height = (norms / norms.max()).astype(np.float32), max(PRODUCT_ENTRIES // p, 64)
-    rows = np.flatnonzero((np.diff(V.indptr) > 0) & (np.diff(sets.indptr)[owners] < p))
-    V, limits = (
-        sp.csr_array((V.data * norms[V.indices], V.indices, V.indptr), V.shape),
-        bounds / norms.max(),
-    )
-    most = min(max(MOST_ADDED * len(np.unique(owners)) // max(len(rows), 1), 3), p - 1)
-    found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, bool))]
-    for some in np.array_split(rows, len(rows) // height + 1) if len(rows) else ():
-        poll()
-        products, margins = covariance.rough_products(V[some])
-        sizes, inside = np.abs(products, out=products), sets[owners[some]]
-        if units.min() < 1:
-            sizes *= units
-        sizes[np.repeat(np.arange(len(some)), np.diff(inside.indptr)), inside.indices] = -np.inf
-        near = sizes >= (NEAR * limits[some] - margins).astype(np.float32)[:, None]
-        if len(places := np.flatnonzero(near)) > most * len(some):
-            near &= sizes >= np.partition(sizes, -most, axis=1)[:, -most, None]
-            places = np.flatnonzero(near)
-        i, j = np.divmod(places, p)
-        found.append((owners[some[i]], j, sizes[i, j] + margins[i] >= limits[some[i]]))
-    owners, columns, passes = map(np.concatenate, zip(*found, strict=True))
-    added = sp.csr_array((np.ones(len(owners), bool), (owners, columns)), shape=(p, p))
-    return added, np.unique(owners[passes])
+def _stacked(solutions: list[SparseRows], p: int) -> sp.csr_array:
+    sizes, columns, values = map(np.concatenate, zip(*solutions, strict=True))
+    return sp.csr_array((values, columns, np.append(0, sizes.cumsum())), (len(sizes), p))
 
 
-def _solve_on(covariance: Covariance, targets: Ints, sets: sp.csr_array, r_min: float) -> Columns:
-    blocks, p = sets[targets], len(covariance.norms)
-    # Arrays that came from another process may lie at odd addresses.
-    source, norms = (np.require(a, requirements="A") for a in (covariance.source, covariance.norms))
-    knots, entries, hard = _core.inverse_columns(
-        *(source, covariance.factored, norms, targets.astype(np.int64)),
-        *(blocks.indptr.astype(np.int64), blocks.indices.astype(np.intc), r_min, poll),
-    )
-    starts = np.append(0, knots[:, 2].cumsum()).astype(np.int64)
-    coefs, duals = (
-        sp.csr_array(
-            (entries[:, i].copy(), entries[:, i + 1].astype(np.int64), starts), (len(knots), p)
-        )
-        for i in (0, 2)
-    )
-    easy = Columns(knots[:, 0].astype(np.int64), knots[:, 1].copy(), coefs, duals, {})
-    rest = [_solve_with_care(covariance, j, sets[[j]].indices, r_min) for j in hard]
-    return Columns.join([easy, *rest]) if rest else easy
-
-
-def _solve_with_care(covariance: Covariance, target: int, block: Ints, r_min: float) -> Columns:
-    """Through the driver, which has more arithmetics and tells infeasibility from rounding."""
-    gram = Gram(covariance.blocks(block[None])[0].astype(covariance.dtype), "raw")
-    problem = PreparedGram(gram, "gram").problem((block == target) / gram.norms)
-    record: Record = Tracer(problem, Options("raw", False, r_min)).extend()
-    shape, columns = (len(record.r), len(covariance.norms)), block[record.features]
-    coefs, duals = (
-        sp.csr_array((values, columns[labels], record.starts), shape, copy=True)
-        for values, labels in (
-            (record.coefs, record.coef_labels),
-            (record.duals, record.dual_labels),
-        )
-    )
-    cut_short = {target: record.status} if record.r[-1] > r_min else {}
-    return Columns(np.full(len(record.r), target), record.r, coefs, duals, cut_short)
+def _with_care(covariance: Covariance, target: int, stops: Floats, ends: Ends) -> SparseRows:
+    """Through the driver, which has more arithmetics. A path that ends early is noted in `ends`."""
+    (record,) = column_paths(covariance, np.array([target]), stops[-1])
+    if record.r[-1] > stops[-1]:
+        ends[target] = float(record.r[-1]), record.status
+    knots = [record.until(max(r, record.r[-1])).end() for r in stops]
+    labels = np.concatenate([side for at in knots for side in (at.coef_labels, at.dual_labels)])
+    values = np.concatenate([side for at in knots for side in (at.coefs, at.duals)])
+    sizes = np.repeat([len(at.coefs) for at in knots], 2).astype(np.int64)
+    return sizes, record.features[labels].astype(np.intc), values

@@ -6,6 +6,7 @@ Vectors hold the entries of such matrices, in the order of the graph's CSR array
 """
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,8 +15,7 @@ from scipy.linalg.lapack import dpotrf, dpotri
 from .._core import ROW_PADDING, sandwich
 from .._runtime.progress import poll
 from .._solver.driver import AccuracyWarning
-from .._typing import Floats
-from .gauss import neighbourhoods
+from .._typing import Floats, Ints
 from .matrix import row_numbers
 
 # Of the squared Newton decrement, which bounds the squared relative error in any variance. The step
@@ -24,6 +24,7 @@ CONVERGED = 1e-9
 SAFE = 0.1  # below this squared decrement, a whole step is known to improve the fit
 FORCING = 0.02  # the share of a step's gain that conjugate gradients may leave
 MOST_STEPS, MOST_PRODUCTS = 100, 1000  # the second in one step
+STACKED_ENTRIES = 2**21  # of the blocks that are inverted at a time
 MIRRORED_ROWS = 256  # rows that are mirrored at a time
 
 
@@ -107,7 +108,7 @@ class _Graph:
         sizes = np.diff(self.S.indptr)[self.rows]
         starts = np.append(0, sizes.cumsum())
         values, columns = np.empty(starts[-1]), np.empty(starts[-1], np.intc)
-        for owners, places in neighbourhoods(self.S):
+        for owners, places in _neighbourhoods(self.S):
             sets = self.columns[places]
             own = W[owners[:, None], sets]
             blocks = W[sets[:, :, None], sets[:, None, :]] * W[owners, owners][:, None, None]
@@ -115,6 +116,18 @@ class _Graph:
             values[targets] = np.linalg.inv(blocks + own[:, :, None] * own[:, None, :])
             columns[targets] = places[:, None, :]
         return sp.csr_array((values, columns, starts), (len(sizes),) * 2)
+
+
+def _neighbourhoods(graph: sp.csr_array) -> Iterator[tuple[Ints, Ints]]:
+    """Batches of rows with equally many entries, and their places in the graph's arrays."""
+    sizes = np.diff(graph.indptr)
+    for size in np.unique(sizes).tolist():
+        owners = np.flatnonzero(sizes == size)
+        step = max(STACKED_ENTRIES // size**2, 1)
+        for start in range(0, len(owners), step):
+            poll()
+            some = owners[start : start + step]
+            yield some, graph.indptr[some, None] + np.arange(size)
 
 
 def _dot(a: Floats, b: Floats) -> float:

@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from .._data.errors import describe_column
 from .._result.record import Status
 from .._typing import Floats, Ints, Names
+from .columns import Ends
 
 
-def require_reach(ends: dict[int, tuple[float, Status]], r: float, names: Names) -> None:
+def require_reach(ends: Ends, r: float, names: Names) -> None:
     """Refuse an r that some column's path did not reach."""
     if ends and r < max(ends.values())[0]:
         column = max(ends, key=ends.__getitem__)
@@ -25,14 +26,25 @@ def require_reach(ends: dict[int, tuple[float, Status]], r: float, names: Names)
 
 def symmetrized(columns: sp.csr_array) -> sp.csr_array:
     """Of each pair of entries, the smaller in size (Cai, Liu and Luo, 2011)."""
-    upper, lower = (sp.csr_array(sp.triu(part, 1)) for part in (columns, columns.T))
-    first = (abs(upper) > abs(lower)).astype(np.float64)
-    pairs = upper - upper.multiply(first) + lower.multiply(first)
-    return cleaned(pairs + pairs.T + sp.diags_array(columns.diagonal()))
+    columns = cleaned(columns.copy())
+    own, other = columns.data, mirrored(columns)
+    wins = np.where(
+        row_numbers(columns) < columns.indices, abs(own) <= abs(other), abs(own) < abs(other)
+    )
+    columns.data = np.where(wins, own, other)
+    return cleaned(columns)
+
+
+def mirrored(matrix: sp.csr_array) -> Floats:
+    """For each stored entry, that across the diagonal. The indices must be sorted."""
+    rows, columns, p = row_numbers(matrix), matrix.indices.astype(np.int64), matrix.shape[0]
+    keys, wanted = rows * p + columns, columns * p + rows
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, matrix.data[places], 0)
 
 
 def cleaned(matrix: sp.sparray) -> sp.csr_array:
-    matrix = sp.csr_array(matrix)
+    matrix = matrix.tocsr()
     matrix.eliminate_zeros()
     matrix.sort_indices()
     return matrix

@@ -1,7 +1,5 @@
 """CLIME at every r."""
 
-from collections.abc import Callable
-from functools import cache
 from numbers import Real
 from typing import Literal
 
@@ -9,18 +7,18 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._data.labels import select_columns
-from .._data.rounding import Rounding
 from .._data.sample import NO_RESPONSE, Sample
 from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
 from .._result.certify import Certificate, certify_with
-from .._result.products import Products, Residuals
-from .._result.record import Record, Status
+from .._result.products import gram_products
+from .._result.record import Record
+from .._runtime.parallel import map_tasks
 from .._runtime.progress import Progress
-from .._typing import Data, Floats, Ints, Names, ShowProgress
-from .columns import Columns, map_columns
+from .._typing import Data, Floats, Names, ShowProgress
+from .columns import batches, column_paths
 from .covariance import Covariance
-from .matrix import require_reach, scaled, symmetrized
+from .matrix import cleaned, require_reach, scaled, symmetrized
 
 
 class PrecisionPath:
@@ -37,16 +35,18 @@ class PrecisionPath:
     """
 
     def __init__(
-        self, columns: Columns, covariance: Covariance, r_min: float, source: "_Source"
+        self, records: list[Record], covariance: Covariance, r_min: float, source: "Source"
     ) -> None:
-        self._columns, self._scales, self._source = columns, covariance.scales, source
-        self._ends, self._asked = columns.ends(), r_min
+        self._records, self._scales, self._source = records, covariance.scales, source
+        ends = {j: (float(record.r[-1]), record.status) for j, record in enumerate(records)}
+        self._ends = {j: end for j, end in ends.items() if end[0] > r_min}
+        self._asked = r_min
         self.r_min = max([r_min, *(end for end, _ in self._ends.values())])
         self.ridge: Floats = covariance.ridge
         self.feature_names: Names = covariance.names
 
     def __repr__(self) -> str:
-        p, knots = len(self._scales), len(self._columns.r)
+        p, knots = len(self._scales), sum(len(record.r) for record in self._records)
         return f"PrecisionPath({p} features, {knots} knots, r down to {self.r_min:.4g})"
 
     def columns(self, r: float) -> sp.csc_array:
@@ -65,7 +65,10 @@ class PrecisionPath:
         require_reach(self._ends, r, self.feature_names)
         if r < self._asked:
             raise ValueError(f"r = {r} is below the end of the path, r_min = {self._asked}")
-        return self._columns.at(r)
+        values = np.concatenate([record.used_coefs(r) for record in self._records])
+        features = [record.features for record in self._records]
+        starts, p = np.cumsum([0, *map(len, features)]), len(features)
+        return cleaned(sp.csr_array((values, np.concatenate(features), starts), (p, p)))
 
     def certify(self, X: Data, *, sample_weight: Data = None) -> Certificate:
         """Check every segment of every column, from the data or the covariance matrix.
@@ -77,70 +80,14 @@ class PrecisionPath:
             raise ValueError(f"X has {p} features, but the path has {len(self._scales)}")
         if not np.allclose(covariance.scales, self._scales, rtol=1e-9, atol=0):
             return Certificate(*[np.inf] * len(Certificate._fields))
-        lasts, rounding = self._columns.last_knots(), cache(lambda: _rounding(covariance))
-        errors = []
-        for knots in np.split(np.arange(lasts[-1] + 1), lasts[:-1] + 1):
-            column = self._columns.take(knots)
-            record = _record(column, covariance.norms)
-            errors.append(certify_with(record, _products(covariance, column, rounding)))
+        errors = [
+            certify_with(record, gram_products(covariance, np.eye(1, p, j)[0]))
+            for j, record in enumerate(self._records)
+        ]
         return Certificate(*np.max(errors, axis=0).tolist())
 
 
-def _record(column: Columns, norms: Floats) -> Record:
-    """One column as a path of its own. Its two sides need not have the same zeros."""
-    features = np.union1d(column.coefs.indices, column.duals.indices).astype(np.int64)
-    knots, used = len(column.r), len(features)
-    coefs, duals = (part[:, features].toarray().ravel() for part in (column.coefs, column.duals))
-    labels, unknown = np.tile(np.arange(used, dtype=np.uint32), knots), np.full(knots, np.nan)
-    return Record(
-        r=column.r,
-        rss=unknown,
-        squared_changes=unknown,
-        starts=np.arange(knots + 1, dtype=np.int64) * used,
-        coefs=coefs,
-        coef_labels=labels,
-        duals=duals,
-        dual_labels=labels,
-        features=features,
-        means=np.zeros(used),
-        norms=norms[features],
-        y_mean=0,
-        total_squares=np.nan,
-        total_weight=np.nan,
-        n_features=len(norms),
-        feature_names=None,
-        method="dantzig",
-        variant="raw",
-        fit_intercept=False,
-        from_gram=True,
-        status=column.cut_short.get(int(column.owners[0]), Status.R_MIN),
-        penalty_factor=None,
-        sample_weight=None,
-    )
-
-
-def _rounding(covariance: Covariance) -> Rounding:
-    """A factor has no negative eigenvalue to show."""
-    unit = np.ones((1, 1)) if covariance.factored else covariance.source.copy()
-    np.fill_diagonal(unit, 1)
-    return Rounding(unit, np.dtype(covariance.dtype))
-
-
-def _products(
-    covariance: Covariance, column: Columns, rounding: Callable[[], Rounding]
-) -> Products:
-    norms, p = covariance.norms, len(covariance.norms)
-    c = (np.arange(p) == column.owners[0]) / norms
-
-    def of_residuals(columns: Ints, weights: Floats, c_weight: float, watched: Ints) -> Residuals:
-        unknown = np.full(len(weights), np.nan)
-        correlations = c_weight * c - covariance.products(columns, weights)
-        return Residuals(correlations[:, watched], unknown, unknown[1:])
-
-    return Products(of_residuals, norms, np.zeros(p + 1), c.max(), c.max(), 1.0, p, rounding())
-
-
-class _Source:
+class Source:
     """How a path's input is read."""
 
     def __init__(
@@ -230,9 +177,10 @@ def clime_path(
     if n_samples is not None:
         require_number("n_samples", n_samples, Real, 1)
         require_choice("With n_samples, covariance", covariance, ("precomputed",))
-    source = _Source(covariance is not None, n_samples, weight_kind, ridge, standardize)
+    source = Source(covariance is not None, n_samples, weight_kind, ridge, standardize)
     with Progress(progress, "batches of columns") as job:
         S = source.read(X, sample_weight, needs_n=r_min == "auto")
         end = S.universal_r('r_min="auto"') / 2 if r_min == "auto" else float(r_min)
-        columns = Columns.join(map_columns(Columns._make, S, end, True, n_jobs, job))
-    return PrecisionPath(columns, S, end, source)
+        tasks = [(S, some, end) for some in batches(len(S.norms), n_jobs)]
+        parts = map_tasks(column_paths, tasks, n_jobs, job)
+    return PrecisionPath([record for part in parts for record in part], S, end, source)

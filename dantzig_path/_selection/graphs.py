@@ -1,9 +1,8 @@
 """Chooses CLIME's r on a grid: by held-out loss, or by the stability of the graph."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from math import sqrt
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 
 from .._data.factor import row_factor
 from .._data.sample import Sample
-from .._precision.columns import Columns, map_columns
+from .._precision.columns import Columns, solve_columns
 from .._precision.covariance import Covariance
 from .._precision.gauss import refitted_columns
 from .._precision.matrix import symmetrized
-from .._result.record import Status
+from .._runtime.parallel import map_tasks
+from .._runtime.progress import Progress
 from .._typing import Floats, Ints
 from .splits import Split
 
@@ -33,45 +33,62 @@ class Recipe(NamedTuple):
         return Covariance.of(sample, n, self.centre).prepared(self.ridge, self.standardize)
 
 
-def _on_grid(
-    grid: Floats, columns: Columns
-) -> tuple[list[sp.csr_array], dict[int, tuple[float, Status]]]:
-    return [columns.at(r) for r in grid], columns.ends()
+def estimates(
+    covariance: Covariance, grid: Floats, start: Columns | None = None
+) -> tuple[list[sp.csr_array], Columns]:
+    """The symmetrized ones at those of the decreasing r that are feasible, and where to go on."""
+    columns = solve_columns(covariance, grid, start)
+    least = max((end for end, _ in columns.ends.values()), default=0)
+    feasible = columns.estimates()[: np.count_nonzero(grid >= least)]
+    return list(map(symmetrized, feasible)), columns.last()
 
 
-def estimates(covariance: Covariance, grid: Floats) -> list[sp.csr_array]:
-    """The symmetrized estimates at those of the decreasing values of r that are feasible."""
-    parts = map_columns(partial(_on_grid, grid), covariance, grid[-1], True, None, None)
-    least = max((end for _, ends in parts for end, _ in ends.values()), default=0)
-    return [symmetrized(sum(part[0][i] for part in parts)) for i in np.flatnonzero(grid >= least)]
-
-
-def held_out_losses(sample: Sample, n: float, recipe: Recipe, split: Split, grid: Floats) -> Floats:
+def held_out_losses(
+    sample: Sample, n: float, recipe: Recipe, split: Split, grid: Floats, start: Columns | None
+) -> tuple[Floats, Columns]:
     """b'S b / 2 - b_j over the test rows, averaged over the columns. inf where r is infeasible."""
-    rest = np.delete(np.arange(len(sample.Y)), split.test)
-    covariance = recipe.covariance(
-        sample.take(rest if split.train is None else split.train), n * split.train_share
-    )
+    training = sample.take(split.training_rows(len(sample.Y)))
+    covariance = recipe.covariance(training, n * split.train_share)
     test = sample.take(split.test)
     rows = row_factor(test, covariance.means, False) / covariance.scales / sqrt(test.total_weight())
     units = (covariance.norms**2 - covariance.ridge) / len(covariance.norms)
     losses = np.full(len(grid), np.inf)
     # The r that noise calls for grows as the rows get fewer.
-    for i, estimate in enumerate(estimates(covariance, grid / sqrt(split.train_share))):
+    found, end = estimates(covariance, grid / sqrt(split.train_share), start)
+    for i, estimate in enumerate(found):
         # Not averaged: for collinear variables that undoes cancellations, and the loss jumps.
         estimate = refitted_columns(estimate, covariance) if recipe.refit else estimate
         losses[i] = (((estimate @ rows.T) ** 2).sum(axis=1) / 2 - estimate.diagonal()) @ units
-    return losses
+    return losses, end
 
 
 def graphs(
-    sample: Sample, n: float, recipe: Recipe, rows: Ints, grid: Floats
-) -> list[sp.csr_array]:
+    sample: Sample, n: float, recipe: Recipe, rows: Ints, grid: Floats, start: Columns | None
+) -> tuple[list[sp.csr_array], Columns]:
     covariance = recipe.covariance(sample.take(rows), n * len(rows) / len(sample.Y))
-    return [
-        sp.csr_array(sp.triu(estimate != 0, 1)).astype(np.int32)
-        for estimate in estimates(covariance, grid)
-    ]
+    found, end = estimates(covariance, grid, start)
+    return [sp.csr_array(sp.triu(one != 0, 1)).astype(np.int32) for one in found], end
+
+
+class Subsets:
+    """Runs `held_out_losses` or `graphs` on several subsets of the rows, down a grid in stages."""
+
+    def __init__(
+        self,
+        function: Callable[..., tuple[Any, Columns]],
+        tasks: list[tuple[Any, ...]],
+        n_jobs: int | None,
+        job: Progress,
+    ) -> None:
+        self._function, self._tasks, self._n_jobs, self._job = function, tasks, n_jobs, job
+        self._starts: Sequence[Columns | None] = [None] * len(tasks)
+
+    def advance(self, grid: Floats) -> list[Any]:
+        """Each goes on from where it stopped."""
+        tasks = [(*own, grid, at) for own, at in zip(self._tasks, self._starts, strict=True)]
+        results = map_tasks(self._function, tasks, self._n_jobs, self._job)
+        self._starts = [end for _, end in results]
+        return [result for result, _ in results]
 
 
 def instabilities(subsamples: list[list[sp.csr_array]], size: int) -> Floats:

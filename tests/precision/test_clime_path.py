@@ -8,16 +8,15 @@ from truth import band_graph
 
 from dantzig_path import clime_path, reference
 from dantzig_path._data.sample import NO_RESPONSE, Sample
-from dantzig_path._precision.columns import _near_bounds
-from dantzig_path._precision.covariance import Covariance
+from dantzig_path._precision import columns, covariance
 
 
 def lp_columns(S, r):
     return np.column_stack([reference.solve_gram(S, c, r, "raw").coef for c in np.eye(len(S))])
 
 
-def smaller_of_each_pair(columns):
-    return np.where(abs(columns) <= abs(columns.T), columns, columns.T)
+def smaller_of_each_pair(B):
+    return np.where(abs(B) <= abs(B.T), B, B.T)
 
 
 @pytest.mark.parametrize(("n", "p", "r_min"), [(60, 8, 0), (80, 45, 0.1), (35, 50, 0.35)])
@@ -25,10 +24,10 @@ def test_it_is_the_estimator_of_the_paper(rng, n, p, r_min):
     X = band_graph(n, p)[0] * rng.uniform(0.7, 1.4, p) + 5
     path, S = clime_path(X, r_min, ridge=0, standardize=False), np.cov(X.T, bias=True)
     for r in (r_min, r_min + 0.13):
-        columns = lp_columns(S, r)
-        assert_allclose(path.columns(r).toarray(), columns, atol=1e-7)
+        expected = lp_columns(S, r)
+        assert_allclose(path.columns(r).toarray(), expected, atol=1e-7)
         assert sp.issparse(path.precision(r))
-        assert_allclose(path.precision(r).toarray(), smaller_of_each_pair(columns), atol=1e-7)
+        assert_allclose(path.precision(r).toarray(), smaller_of_each_pair(expected), atol=1e-7)
     assert path.precision(1).nnz == path.precision(np.inf).nnz == 0
     assert path.certify(X).ok
 
@@ -110,11 +109,63 @@ def test_certify_checks_every_column(pair):
     assert path.certify(S).ok and not path.certify(np.eye(40)).ok
 
 
-@pytest.mark.parametrize("shape", [(60, 40), (20, 40)])
-def test_a_violation_below_the_resolution_of_float32_is_found(rng, shape):
-    X = band_graph(*shape)[0]
-    covariance = Covariance.of(Sample.read(X, NO_RESPONSE), len(X)).prepared(0, True)
-    V = sp.csr_array(sp.diags_array(rng.uniform(1, 2, 40)))
-    largest = abs(V @ (np.corrcoef(X.T) - np.eye(40))).max(axis=1)
-    for share, count in ((1 - 1e-10, 40), (1.001, 0)):
-        assert len(_near_bounds(covariance, np.arange(40), V, share * largest, V != 0)[1]) == count
+@pytest.fixture(params=["all of S", "working sets", "a factor"])
+def route(request, monkeypatch):
+    monkeypatch.setattr(columns, "WHOLE_SHARE", 0 if request.param == "all of S" else 99)
+    monkeypatch.setattr(columns, "FIRST_ADDED", 2)
+    monkeypatch.setattr(covariance, "FORMED_VARIABLES", 0 if request.param == "a factor" else 99)
+
+
+def read(X, ridge="auto", standardize=False):
+    return covariance.Covariance.of(Sample.read(X, NO_RESPONSE), len(X)).prepared(
+        ridge, standardize
+    )
+
+
+@pytest.mark.parametrize("stages", [[[0.3]], [[1.5, 0.6], [0.3, 0.2], [0.1]], [[2], [0.2, 0.05]]])
+def test_columns_that_go_on_in_stages_solve_the_lp(route, rng, stages):
+    X = band_graph(30, 45)[0] * rng.uniform(0.7, 1.4, 45) + rng.standard_normal((30, 1))
+    S, start = read(X), None
+    for stops in stages:
+        found = columns.solve_columns(S, np.array(stops, float), start)
+        start = found.last()
+    expected = lp_columns(np.cov(X.T, bias=True) + np.diag(S.ridge), stops[-1])
+    assert_allclose(found.estimates()[-1].toarray().T, expected, atol=1e-7)
+    path = clime_path(X, stops[-1], standardize=False)
+    assert_allclose(path.columns(stops[-1]).toarray(), expected, atol=1e-7)
+    assert path.certify(X).ok
+
+
+def test_a_later_stage_starts_from_the_earlier_solution():
+    """So a spoilt start is noticed, and that column is followed again with care."""
+    S, cared, care = read(band_graph(60, 20)[0]), [], columns._with_care
+    start = columns.solve_columns(S, np.array([0.2])).last()
+    spoilt = start._replace(
+        rows=[(sizes, index, 2 * values) for sizes, index, values in start.rows]
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(columns, "_with_care", lambda *a: cared.append(a) or care(*a))
+        expected = columns.solve_columns(S, np.array([0.1]), start).estimates()[0]
+        assert not cared
+        found = columns.solve_columns(S, np.array([0.1]), spoilt).estimates()[0]
+    assert len(cared) == 20
+    assert abs(found - expected).max() < 1e-9
+
+
+def test_a_column_that_ends_early_is_noted_in_every_stage(route):
+    X = band_graph(12, 36)[0]
+    least, S = clime_path(X, 0.01, 0).r_min, read(X, 0, True)
+    start = columns.solve_columns(S, np.array([0.9, 1.01 * least]))
+    assert not start.ends
+    ends = columns.solve_columns(S, np.array([0.9 * least]), start.last()).ends
+    assert max(ends.values()) == (pytest.approx(least), "infeasible")
+
+
+@pytest.mark.parametrize(("share", "edges"), [(1 + 1e-8, 1), (1 - 1e-8, 0)])
+def test_a_tiny_violation_outside_the_working_set_is_found(share, edges):
+    """Variable 0 alone is feasible down to r = c / (1 + c)."""
+    S = np.eye(200)
+    S[0, 150] = S[150, 0] = 0.25 * share
+    given = covariance.Covariance.given(S, None).prepared(0, True)
+    estimate = columns.solve_columns(given, np.array([0.2])).estimates()[0]
+    assert (estimate != 0).sum() == 200 + 2 * edges
