@@ -76,7 +76,7 @@ cdef class CoarseCopy:
                     height = min(<Py_ssize_t>BAND, length - top)
                     for i in range(height):  # padding gets the last row, with a scale of zero
                         raw.read_row(min(top + i, raw.rows - 1), left, width, self.shifts,
-                                       4 * raw.row_step, x)
+                                     4 * raw.row_step, x)
                         kernels.quantize_across(x, self.row_scales[top + i], self.scales + left,
                                                 padded(width), tile + i * STRIP, errors + left,
                                                 self.squares + left)

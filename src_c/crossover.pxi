@@ -1,8 +1,8 @@
 # From the LASSO's solution at r to the Dantzig selector's, for w = v.
 #
 # The LASSO's solution is a feasible vertex with E = A. It is optimal if the objective is tilted by
-# -q'Z theta / t, for q = residual - r Z u, any u with the signs of theta, and t = r. As t rises, the
-# tilt fades. The dual of the tilted problem has the form of the primal:
+# -q'Z theta / t, for q = residual - r Z u, any u with the signs of theta, and t = r. As t rises,
+# the tilt fades. The dual of the tilted problem has the form of the primal:
 #
 #            values   point         constraints                      level
 #   primal   -t u     q + t Z u     |z_j'point| <= w_j level         t, rising at unit speed

@@ -102,7 +102,7 @@ def _solve_batch(
         unchecked = []
         for i in pending:
             own, before = sets[i], start and (start.stops[0], start.rows[i])
-            rows = solver.solve(targets[i], own and own.columns, stops, before)
+            rows = solver.solve(targets[i], own.columns if own else None, stops, before)
             found[i] = rows or _with_care(covariance, int(targets[i]), stops, ends)
             if own and rows:
                 unchecked.append(i)

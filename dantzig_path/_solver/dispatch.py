@@ -65,7 +65,8 @@ def solve_data(
         if sample.layout == "operator":
             pools = operator_pools(sample, centre, options.variant)
             return Solved(run(_on_pool, pools, range(count)), count == 1, each)
-        route, records, prepared = route_of_path(sample), [None] * count, None
+        route, prepared = route_of_path(sample), None
+        records: list[Any] = [None] * count
         if options.one_r and largest_working_set(sample):
             prepared = prepare(sample, centre, "dense")
             records = run(_on_working_set, prepared.responses(), range(count))

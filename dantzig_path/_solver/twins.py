@@ -48,4 +48,4 @@ def interchangeable(problem: Problem, bounds: Bounds, used: Ints) -> tuple[tuple
 
 def _repeats(signatures: Floats) -> bool:
     ordered = np.sort(signatures)
-    return np.count_nonzero(ordered[1:] - ordered[:-1] <= ROUNDING) > 0
+    return bool(np.count_nonzero(ordered[1:] - ordered[:-1] <= ROUNDING))

@@ -61,7 +61,7 @@ def solve_on_working_set(
             break
         if len(columns) + violators > most:
             return None
-    stats = Stats(*counts.tolist(), *record.stats[4:])._replace(route="working set")
+    stats = Stats._make((*counts.tolist(), *record.stats[4:]))._replace(route="working set")
     duplicates = sorted(tuple(sorted(columns[list(group)].tolist())) for group in record.duplicates)
     return pool.described(
         replace(
@@ -103,7 +103,7 @@ def _closeness(pool: Pool, bounds: Bounds, record: Record, columns: Ints) -> Flo
         if record.method == "dantzig":
             duals = record.duals_at(rows, by_label=True) / (own.dual_units * own.divisors)
             weights = np.vstack((weights, duals))
-        y_weights = 1.0 * (np.arange(len(weights)) < len(rows))
+        y_weights = (np.arange(len(weights)) < len(rows)).astype(float)
         sizes = np.abs(pool.correlations(record.features, weights, y_weights))
         sizes[:, columns] = 0
         with np.errstate(all="ignore"):  # only members have bounds of zero
