@@ -31,9 +31,10 @@ if (arguments[1] == "glasso") {
   }
 }
 
-times <- replicate(2, {
+times <- c()
+while (length(times) < 2 || sum(times) < 0.3) {
   started <- Sys.time()
-  model <<- fit()
-  as.numeric(Sys.time() - started, units = "secs")
-})
+  model <- fit()
+  times <- c(times, as.numeric(Sys.time() - started, units = "secs"))
+}
 writeBin(c(min(times), result(model)), file.path(arguments[2], "result"))
