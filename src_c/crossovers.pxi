@@ -18,3 +18,5 @@ cdef double LARGEST_COVERED_BASIS = 0.15
 cdef int LEAST_SHARE = 30000
 # Of its bound: a constraint this close joins a working set along with those that are violated.
 cdef double NEAR_BOUND = 0.9
+# CLIME's r: down to this, a column's path is shorter than the way through the LASSO.
+cdef double CLIME_CROSSOVER = 0.2

@@ -49,7 +49,7 @@ cdef class InverseColumns:
         the decreasing stops. `start` may be an earlier r and the rows that end there. Returns None
         if the problem needs more care than float64 gives.
         """
-        cdef bint one_r = start is None and stops.shape[0] == 1 and stops[0] > 0
+        cdef bint one_r = start is None and stops.shape[0] == 1 and 0 < stops[0] < CLIME_CROSSOVER
         cdef Homotopy core = self.homotopy(target, columns, one_r)
         cdef Buffer labels = Buffer(), values = Buffer()
         cdef Py_ssize_t i, total = 0
@@ -87,7 +87,7 @@ cdef class InverseColumns:
                     rows[2 + b, a] = rows[2 + a, b]
         cdef GramDesign design = GramDesign(self.source if whole else rows[2:])
         c, bounds = <object>rows[0, :size], <object>rows[1, :size]
-        return Homotopy(design, Response(design, c, NAN, c), bounds, bounds, bounds, bounds,
+        return Homotopy(design, Response(design, c, NAN), bounds, bounds, bounds, bounds,
                         self.callback, lasso=False, extended=False, exact_ties=False,
                         y_norm=1 / self.norms[target], rounding=self.rounding, crossover=one_r)
 

@@ -43,7 +43,7 @@ def column_paths(covariance: Covariance, targets: Ints, r_min: float) -> list[Re
             record = solve_on_working_set(GramPool(covariance, c, "raw"), options, None, 1)
         else:
             design = GramDesign(np.require(covariance.source, requirements="A"))
-            response = Response(design, c, np.nan, c)
+            response = Response(design, c, np.nan)
             problem = Problem("gram", design, response, *known, from_gram=True, rounding=rounding)
             record = Tracer(problem, options).extend()
         assert record is not None
@@ -128,9 +128,11 @@ def _first_sets(
         guesses, levels = start.rows, np.array([r + SLACK, 1])
         members = (np.union1d(rows[1], j) for rows, j in zip(guesses, targets, strict=True))
         sets = [WorkingSet(columns.astype(np.int64)) for columns in members]
-    if largest >= 1:
-        _admit(covariance, guesses, levels, sets, FIRST_ADDED)
-    return [own if len(own.columns) <= largest else None for own in sets]
+    if largest < 1:
+        return [None] * len(sets)
+    sizes = np.array([len(own.columns) for own in sets])
+    sizes += _admit(covariance, guesses, levels, sets, FIRST_ADDED)
+    return [own if size <= largest else None for own, size in zip(sets, sizes, strict=True)]
 
 
 def _admit(
