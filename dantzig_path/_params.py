@@ -72,3 +72,10 @@ def require_number(
     if not float(least) <= float(value) <= float(most):  # type: ignore[arg-type]
         span = f"of at least {least}" if most >= sys.maxsize else f"from {least} to {most}"
         raise ValueError(f"{name} must be {noun} {span}, not {value!r}")
+
+
+def require_number_or_auto(name: str, value: object) -> None:
+    if isinstance(value, str):
+        require_choice(name, value, ("auto",))
+    else:
+        require_number(name, value)

@@ -59,28 +59,28 @@ class Gram:
     nothing and so keeps that row's constraint.
     """
 
-    def __init__(self, G: Data, variant: Variant) -> None:
+    def __init__(self, G: Data, variant: Variant, what: str = "G") -> None:
         if is_pandas(G) and G.ndim == 2 and set(G.index) == set(G.columns):
-            G = select_features(G, column_names(G), "G")
-        G, self.names = read_matrix(G, "G")
+            G = select_features(G, column_names(G), what)
+        (G, self.names), self._what = read_matrix(G, what), what
         if G.shape[0] != G.shape[1]:
-            raise ValueError(f"G must be square, but has shape {G.shape}")
+            raise ValueError(f"{what} must be square, but has shape {G.shape}")
         self._G = G = G if is_sparse(G) else np.asarray(G)
         self.dtype = G.dtype
         diagonal = G.diagonal().astype(np.float64)
         if not np.isfinite(diagonal).all():
-            require_finite(G, "G", self.names)
+            require_finite(G, what, self.names)
         if diagonal.min() < 0:
             column = describe_column(int(diagonal.argmin()), self.names)
-            raise ValueError(f"G is no Gram matrix: its diagonal is negative in {column}")
+            raise ValueError(f"{what} is no Gram matrix: its diagonal is negative in {column}")
         norms = np.sqrt(diagonal)
         if not (valid := in_range(norms)).all():
-            raise refuse_size("the data behind G", int(valid.argmin()), self.names)
+            raise refuse_size(f"the data behind {what}", int(valid.argmin()), self.names)
         zero = np.flatnonzero(norms == 0)
         if len(zero) and (stray := abs(G[zero]).sum(axis=1) > 0).any():
             column = describe_column(int(zero[stray.argmax()]), self.names)
             raise ValueError(
-                f"G is no Gram matrix: {column} is zero on the diagonal but not off it"
+                f"{what} is no Gram matrix: {column} is zero on the diagonal but not off it"
             )
         self._divisors = np.where(norms == 0, norms.max() or 1, norms)
         self.norms = self._divisors if variant == "raw" else norms
@@ -89,9 +89,9 @@ class Gram:
     def unit(self) -> Floats:
         """G scaled to a unit diagonal, its rows padded with zeros."""
         if not is_sparse(self._G):
-            require_finite(self._G, "G", self.names)
+            require_finite(self._G, self._what, self.names)
         unit = unit_gram(self._G, self._divisors)
-        _symmetrize(unit[:, : len(unit)], self._G)
+        _symmetrize(unit[:, : len(unit)], self._G, self._what)
         return unit
 
     @cached_property
@@ -169,7 +169,7 @@ def read_gram(G: Data, variant: Variant) -> Gram | GramOperator:
     return GramOperator(G, variant) if isinstance(G, Operator) else Gram(G, variant)
 
 
-def _symmetrize(unit: Floats, G: Data) -> None:
+def _symmetrize(unit: Floats, G: Data, what: str) -> None:
     for start in range(0, len(unit), STRIP_ROWS):
         upper, lower = (
             unit[start : start + STRIP_ROWS, start:],
@@ -179,7 +179,8 @@ def _symmetrize(unit: Floats, G: Data) -> None:
         if max(gap.max(), -gap.min()) > ASYMMETRY:
             i, j = start + np.array(np.unravel_index(np.abs(gap).argmax(), gap.shape))
             raise ValueError(
-                f"G must be symmetric, but G[{i}, {j}] = {G[i, j]} and G[{j}, {i}] = {G[j, i]}"
+                f"{what} must be symmetric, but {what}[{i}, {j}] = {G[i, j]} and "
+                f"{what}[{j}, {i}] = {G[j, i]}"
             )
         upper[:] = lower[:] = (upper + lower) / 2
 

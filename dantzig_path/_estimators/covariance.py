@@ -15,13 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.labels import select_columns
 from .._data.sample import NO_RESPONSE, Sample
-from .._data.weights import WeightKind, count_observations
-from .._params import require_choice, require_number
+from .._data.weights import WeightKind
+from .._params import require_choice, require_number, require_number_or_auto
 from .._precision.columns import solve_columns
 from .._precision.covariance import Covariance
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
 from .._precision.refit import PrecisionRefit, refit
+from .._precision.source import Source
 from .._precision.variances import factorized
 from .._result.plot import plot_selection
 from .._result.table import Table
@@ -57,20 +58,20 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
 
     store_precision = True
 
-    def _read_rows(self, X: Data, sample_weight: Data, needs_n: bool) -> tuple[Sample, Covariance]:
+    def _source(self, covariance: Any = None, n_samples: float | None = None) -> Source:
         require_choice("refit", self.refit, ("likelihood", "gauss", None))
         require_choice("assume_centered", self.assume_centered, (True, False))
+        options = self.weight_kind, self.ridge, self.standardize, not self.assume_centered
+        return Source(covariance, n_samples, *options)
+
+    def _rows(self, X: Data, sample_weight: Data) -> Sample:
         sample = Sample.read(self._checked(X, reset=True), NO_RESPONSE, sample_weight)
         if len(sample.Y) == 1:
             raise ValueError(
                 f"Found array with 1 sample(s) (shape={sample.shape}) while a minimum of 2 is "
                 f"required by {type(self).__name__}."
             )
-        n, _ = count_observations(
-            len(sample.Y), sample.weights, self.weight_kind, needs_n or self.ridge == "auto"
-        )
-        covariance = Covariance.of(sample, n, not self.assume_centered).require_variation()
-        return sample, covariance.prepared(self.ridge, self.standardize)
+        return sample
 
     def _fit_at(self, covariance: Covariance, r: float, job: Progress) -> None:
         with one_blas_thread_each(self.n_jobs):
@@ -154,6 +155,11 @@ class CLIME(_PrecisionEstimator):
         likelihood, except in a connected component where "gauss" already gives every variance to
         within 20%. "gauss" solves each column's equations on its neighbours, and averages the pairs
         of entries. None keeps CLIME's own, shrunken entries.
+    covariance : "precomputed", optional
+        With this, `fit` takes a covariance or correlation matrix, which must be positive
+        semidefinite once the ridge is added. `location_` is then zero.
+    n_samples : float, optional
+        The number of rows behind that matrix, which the "auto" values need.
     assume_centered : bool
         Whether to take the means for 0.
     progress, weight_kind
@@ -184,6 +190,8 @@ class CLIME(_PrecisionEstimator):
         standardize: bool = True,
         refit: PrecisionRefit = "likelihood",
         *,
+        covariance: Literal["precomputed"] | None = None,
+        n_samples: float | None = None,
         assume_centered: bool = False,
         n_jobs: int | None = None,
         progress: ShowProgress = "auto",
@@ -192,13 +200,18 @@ class CLIME(_PrecisionEstimator):
         self._store(locals())
 
     def fit(self, X: Data, y: None = None, sample_weight: Data = None) -> Self:
-        """Estimate the precision matrix of X, of shape (n, p). y is ignored."""
-        if isinstance(self.r, str):
-            require_choice("r", self.r, ("auto",))
-        else:
-            require_number("r", self.r)
+        """Estimate the precision matrix of X, of shape (n, p), or (p, p) if precomputed.
+
+        y is ignored.
+        """
+        require_number_or_auto("r", self.r)
+        source = self._source(self.covariance, self.n_samples)
         with Progress(self.progress, "batches of columns") as job:
-            _, covariance = self._read_rows(X, sample_weight, self.r == "auto")
+            if self.covariance is None:
+                covariance = source.of_rows(self._rows(X, sample_weight), self.r == "auto")
+            else:
+                covariance = source.read(self._checked(X, reset=True), sample_weight)
+                covariance.require_definite()
             self._fit_at(covariance, covariance.universal_r() if self.r == "auto" else self.r, job)
         return self
 
@@ -206,7 +219,8 @@ class CLIME(_PrecisionEstimator):
 class CLIMECV(SplitsRows, _PrecisionEstimator):
     """CLIME with r chosen by held-out loss or by StARS.
 
-    It also has the attributes of `CLIME`, and its parameters except r.
+    It also has the attributes of `CLIME`. It takes its parameters too, except r and those for a
+    precomputed matrix.
 
     Parameters
     ----------
@@ -269,7 +283,8 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         require_choice("criterion", self.criterion, ("loss", "stars"))
         with Progress(self.progress, "fits") as job:
             X, _, sample_weight, groups, cv = self._paired(X, None, sample_weight, groups)
-            sample, covariance = self._read_rows(X, sample_weight, needs_n=False)
+            sample = self._rows(X, sample_weight)
+            covariance = self._source().of_rows(sample, needs_n=False)
             recipe = Recipe(
                 self.ridge, self.standardize, bool(self.refit), not self.assume_centered
             )

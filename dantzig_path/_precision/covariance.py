@@ -17,7 +17,7 @@ from .._data.gram import Gram, unit_gram
 from .._data.rounding import FLOAT64_ROUNDING, Rounding
 from .._data.sample import Sample
 from .._data.scaling import live_norms
-from .._params import require_choice, require_number
+from .._params import require_choice, require_number_or_auto
 from .._runtime.progress import poll
 from .._typing import Data, Floats, Ints, Names
 
@@ -68,7 +68,7 @@ class Covariance:
 
     @classmethod
     def given(cls, S: Data, n: float | None) -> Self:
-        gram = Gram(S, "normalized")
+        gram = Gram(S, "normalized", "X")
         zeros, ones = np.zeros(p := len(gram.norms)), np.ones(p)
         return cls(gram.unit, False, gram.norms, zeros, ones, zeros, n, gram.names, gram.dtype)
 
@@ -84,12 +84,11 @@ class Covariance:
         deviations, p = self.norms + (self.norms == 0), len(self.norms)
         scales = deviations if standardize else np.ones(p)
         variances = (deviations / scales) ** 2
+        require_number_or_auto("ridge", ridge)
         if isinstance(ridge, str):
-            require_choice("ridge", ridge, ("auto",))
             n = self._known_n('ridge="auto"')
             added = variances * max(min(1, p / n) ** 2 / sqrt(n), LEAST_RIDGE)
         else:
-            require_number("ridge", ridge)
             added = np.full(p, float(ridge))
         source = self.source * (shares := np.sqrt(variances / (variances + added)))[:, None]
         factored = self.factored and p > FORMED_VARIABLES

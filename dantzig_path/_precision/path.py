@@ -1,15 +1,13 @@
 """CLIME at every r."""
 
-from numbers import Real
 from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._data.labels import select_columns
-from .._data.sample import NO_RESPONSE, Sample
-from .._data.weights import WeightKind, count_observations
-from .._params import require_choice, require_number
+from .._data.weights import WeightKind
+from .._params import require_number, require_number_or_auto
 from .._result.certify import Certificate, certify_with
 from .._result.products import gram_products
 from .._result.record import Record
@@ -19,6 +17,7 @@ from .._typing import Data, Floats, Names, ShowProgress
 from .columns import batches, column_paths
 from .covariance import Covariance
 from .matrix import cleaned, require_reach, scaled, symmetrized
+from .source import Source
 
 
 class PrecisionPath:
@@ -35,7 +34,7 @@ class PrecisionPath:
     """
 
     def __init__(
-        self, records: list[Record], covariance: Covariance, r_min: float, source: "Source"
+        self, records: list[Record], covariance: Covariance, r_min: float, source: Source
     ) -> None:
         self._records, self._scales, self._source = records, covariance.scales, source
         ends = {j: (float(record.r[-1]), record.status) for j, record in enumerate(records)}
@@ -85,35 +84,6 @@ class PrecisionPath:
             for j, record in enumerate(self._records)
         ]
         return Certificate(*np.max(errors, axis=0).tolist())
-
-
-class Source:
-    """How a path's input is read."""
-
-    def __init__(
-        self,
-        precomputed: bool,
-        n: float | None,
-        weight_kind: WeightKind,
-        ridge: float | Literal["auto"],
-        standardize: bool,
-    ) -> None:
-        self._precomputed, self._n, self._weight_kind = precomputed, n, weight_kind
-        self._ridge, self._standardize = ridge, standardize
-
-    def read(self, X: Data, sample_weight: Data, needs_n: bool = False) -> Covariance:
-        if not self._precomputed:
-            sample = Sample.read(X, NO_RESPONSE, sample_weight)
-            needs_n |= self._ridge == "auto"
-            covariance = Covariance.of(
-                sample,
-                count_observations(len(sample.Y), sample.weights, self._weight_kind, needs_n)[0],
-            )
-        elif sample_weight is not None:
-            raise ValueError("A covariance matrix takes no sample_weight")
-        else:
-            covariance = Covariance.given(X, self._n)
-        return covariance.require_variation().prepared(self._ridge, self._standardize)
 
 
 def clime_path(
@@ -169,15 +139,8 @@ def clime_path(
     array([[ 2., -1.],
            [-1.,  2.]])
     """
-    require_choice("covariance", covariance, (None, "precomputed"))
-    if isinstance(r_min, str):
-        require_choice("r_min", r_min, ("auto",))
-    else:
-        require_number("r_min", r_min)
-    if n_samples is not None:
-        require_number("n_samples", n_samples, Real, 1)
-        require_choice("With n_samples, covariance", covariance, ("precomputed",))
-    source = Source(covariance is not None, n_samples, weight_kind, ridge, standardize)
+    require_number_or_auto("r_min", r_min)
+    source = Source(covariance, n_samples, weight_kind, ridge, standardize)
     with Progress(progress, "batches of columns") as job:
         S = source.read(X, sample_weight, needs_n=r_min == "auto")
         end = S.universal_r('r_min="auto"') / 2 if r_min == "auto" else float(r_min)

@@ -1,5 +1,6 @@
 import io
 import pickle
+import re
 import tracemalloc
 
 import dask.array as da
@@ -232,3 +233,40 @@ def test_independent_time_series_get_few_edges(rng, shape):
 def test_rows_that_are_sorted_by_class_keep_their_graph(rng, classes):
     data = X + rng.normal(0, 1, (classes, 20)).repeat(300 // classes, axis=0)
     assert (CLIMECV().fit(data).precision_[TRUTH != 0] != 0).mean() > 0.9
+
+
+@pytest.mark.parametrize("refit", ["likelihood", "gauss", None])
+@pytest.mark.parametrize("n", [12, 300])
+def test_a_precomputed_matrix_gives_the_fit_of_its_data(refit, n):
+    frame = pd.DataFrame(X[:n] * np.arange(1, 21)).add_prefix("item ")
+    S, expected = frame.cov(ddof=0), CLIME(refit=refit).fit(frame)
+    model = CLIME(refit=refit, covariance="precomputed", n_samples=n).fit(S.iloc[::-1])
+    assert_allclose(model.precision_, expected.precision_, rtol=1e-6, atol=1e-12)
+    assert model.score(frame - frame.mean()) == pytest.approx(expected.score(frame))
+    assert list(model.feature_names_in_) == list(frame)
+    assert_allclose(model.fit(frame.corr()).adjacency().data, expected.adjacency().data, 1e-6)
+    assert_array_equal(model.edge_table()["first"], expected.edge_table()["first"])
+
+
+def test_an_indefinite_matrix_is_told_a_ridge_that_works(rng):
+    holes = pd.DataFrame(np.where(rng.random((40, 20)) < 0.5, np.nan, X[:40])).corr()
+    model = CLIME(covariance="precomputed", n_samples=20)
+    with pytest.raises(ValueError, match="not positive semidefinite") as error:
+        model.fit(holes)
+    ridge = float(re.search(r"ridge=([\d.]+\d)", str(error.value))[1])
+    assert_allclose(model.set_params(ridge=ridge).fit(holes).covariance_.diagonal(), 1 + ridge, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("options", "S", "message"),
+    [
+        ({"covariance": "precomputed"}, np.eye(3), "needs n_samples"),
+        ({"n_samples": 9}, np.eye(3), "With n_samples, covariance"),
+        ({"covariance": "precomputed", "n_samples": 9}, X, "X must be square"),
+        ({"covariance": "precomputed", "n_samples": 9}, np.tri(3), "X must be symmetric"),
+        ({"covariance": "precomputed", "n_samples": 9}, [[1, np.nan], [np.nan, 1]], "NaN"),
+    ],
+)
+def test_a_bad_precomputed_matrix_names_its_cause(options, S, message):
+    with pytest.raises(ValueError, match=message):
+        CLIME(**options).fit(S)
