@@ -1,7 +1,7 @@
 """CLIME as estimators in the manner of `sklearn.covariance`. docs/precision.md describes them."""
 
 import warnings
-from math import log, pi, sqrt, tanh
+from math import log, nan, pi, sqrt, tanh
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -41,7 +41,7 @@ from .._selection.graphs import (
 )
 from .._typing import Data, Floats, ShowProgress
 from .base import Estimator
-from .folds import SplitsRows
+from .folds import SplitsRows, require_standard_error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -232,6 +232,9 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
     criterion : {"loss", "stars"}
         "loss" minimizes b'S b / 2 - b_j on held-out rows, over the refitted columns.
         "stars" takes the least r down to which the graph is stable across subsamples.
+    rule : {"min", "1se"}
+        For "loss": the r of least loss, or the largest within one standard error of that, which
+        gives a sparser graph.
     n_subsamples : int
     max_instability : float
         For "stars": the mean chance that two subsamples disagree on an edge may reach this.
@@ -243,6 +246,8 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
     cv_r_, cv_scores_, cv_standard_errors_ : vectors of one length
         The decreasing values of r that were tried, their loss or instability, and for the loss its
         standard error.
+    r_min_, r_1se_ : float
+        The choices of the two rules. They are NaN for "stars", and so is the second for one split.
 
     References
     ----------
@@ -258,6 +263,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         refit: PrecisionRefit = "likelihood",
         *,
         criterion: Literal["loss", "stars"] = "loss",
+        rule: Literal["min", "1se"] = "min",
         n_subsamples: int = 20,
         max_instability: float = 0.05,
         random_state: int | np.random.RandomState | None = 0,
@@ -281,6 +287,9 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         `groups`, of shape (n,), goes to the splitter, as does metadata routed to it.
         """
         require_choice("criterion", self.criterion, ("loss", "stars"))
+        require_choice("rule", self.rule, ("min", "1se"))
+        if self.criterion == "stars":
+            require_choice('With criterion="stars", rule', self.rule, ("min",))
         with Progress(self.progress, "fits") as job:
             X, _, sample_weight, groups, cv = self._paired(X, None, sample_weight, groups)
             sample = self._rows(X, sample_weight)
@@ -292,22 +301,20 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
             span = usual, usual / (3 if covariance.factored else 30)
             with one_blas_thread_each(self.n_jobs):
                 if self.criterion == "stars":
-                    best = self._by_stability(shared, span, job)
+                    r = self._by_stability(shared, span, job)
                 else:
                     cv = self._default_folds(cv, sample, groups, in_runs=True)
-                    best = self._by_loss(
-                        shared, self._split(X, sample, cv, groups, params), span, job
-                    )
-            self._fit_at(covariance, self.cv_r_[best], job)
+                    r = self._by_loss(shared, self._split(X, sample, cv, groups, params), span, job)
+            self._fit_at(covariance, r, job)
             if self.criterion == "stars" and not self.adjacency().nnz:
                 _warn_of_clear_edges(covariance, self.max_instability)
         return self
 
     def _by_loss(
         self, shared: tuple[Any, ...], splits: list[Any], span: tuple[float, float], job: Progress
-    ) -> int:
+    ) -> float:
+        require_standard_error(self.rule, splits)
         shares = np.array([split.test_share for split in splits])
-
         subsets = Subsets(held_out_losses, [(*shared, split) for split in splits], self.n_jobs, job)
         grid, folds = descend(
             lambda grid: np.array(subsets.advance(grid)),
@@ -317,11 +324,17 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         known = self._feasible(np.isfinite(folds).all(axis=0))
         self.cv_r_, folds = grid[known], folds[:, known]
         self.cv_scores_, self.cv_standard_errors_ = mean_and_standard_error(folds, shares)
-        return int(self.cv_scores_.argmin())
+        best = self.cv_scores_.argmin()
+        near = self.cv_scores_ <= self.cv_scores_[best] + self.cv_standard_errors_[best]
+        self.r_min_, self.r_1se_ = (
+            float(self.cv_r_[best]),
+            float(max(self.cv_r_[near], default=nan)),
+        )
+        return self.r_min_ if self.rule == "min" else self.r_1se_
 
     def _by_stability(
         self, shared: tuple[Any, ...], span: tuple[float, float], job: Progress
-    ) -> int:
+    ) -> float:
         require_number("n_subsamples", self.n_subsamples, Integral, 2)
         require_number("max_instability", self.max_instability, most=0.5)
         weights, rng = shared[0].weights, check_random_state(self.random_state)
@@ -338,7 +351,9 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         known = self._feasible(np.isfinite(values))
         self.cv_r_, self.cv_scores_ = grid[known], values[known]
         self.cv_standard_errors_ = np.full(len(self.cv_r_), np.nan)
-        return least_stable(self.cv_r_, self.cv_scores_ <= self.max_instability, span[0])
+        self.r_min_ = self.r_1se_ = nan
+        stable = self.cv_scores_ <= self.max_instability
+        return self.cv_r_[least_stable(self.cv_r_, stable, span[0])]
 
     def _feasible(self, known: Any) -> Any:
         if not known.any():
@@ -348,12 +363,11 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the held-out loss or the instability against r, with the choice."""
         check_is_fitted(self, "sparse_precision_")
-        by_loss = self.criterion == "loss"
-        band = self.cv_standard_errors_ if by_loss else None
-        name = "held-out loss" if by_loss else "instability"
-        return plot_selection(
-            ax, self.cv_r_, self.cv_scores_, band, {"chosen": self.r_}, name, True
-        )
+        band, name, choices = None, "instability", {"chosen": self.r_}
+        if self.criterion == "loss":
+            band, name = self.cv_standard_errors_, "held-out loss"
+            choices = {"min": self.r_min_, "1se": self.r_1se_}
+        return plot_selection(ax, self.cv_r_, self.cv_scores_, band, choices, name, True)
 
 
 def _warn_of_clear_edges(covariance: Covariance, limit: float) -> None:

@@ -132,3 +132,8 @@ class SplitsRows(BaseEstimator):
         """Routes to this estimator, which asks for `groups` by default, and to its splitter."""
         splitter = self.cv if hasattr(self.cv, "split") else None
         return self._route_to(splitter).add_self_request(self)
+
+
+def require_standard_error(rule: str, splits: list[Split]) -> None:
+    if rule == "1se" and len(splits) == 1:
+        raise ValueError('rule="1se" needs a standard error, but cv gives only one split')

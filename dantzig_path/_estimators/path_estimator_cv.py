@@ -10,7 +10,7 @@ from .._result.plot import plot_selection
 from .._selection.fitting import Plan, Validated
 from .._selection.splits import Split
 from .._typing import Floats
-from .folds import SplitsRows
+from .folds import SplitsRows, require_standard_error
 from .path_estimator import PathEstimator, gathered
 
 if TYPE_CHECKING:
@@ -24,8 +24,7 @@ class CrossValidated(SplitsRows, PathEstimator):
     def _plan(self, splits: list[Split], n: float) -> Plan:
         require_choice("rule", self.rule, ("min", "1se"))
         require_choice("stop_early", self.stop_early, (True, False))
-        if self.rule == "1se" and len(splits) == 1:
-            raise ValueError('rule="1se" needs a standard error, but cv gives only one split')
+        require_standard_error(self.rule, splits)
         return Plan(splits, self.rule, self.stop_early, n)
 
     def _keep_errors(self, results: list[Validated]) -> None:
@@ -57,7 +56,7 @@ class CrossValidated(SplitsRows, PathEstimator):
         top, end = validation.mean.breaks[[0, -1]]
         bottom = max(end, min(top / 1000, (r_min or top) / 10))
         grid = np.geomspace(top, bottom, 600) if log and top else np.linspace(top, bottom, 600)
-        choices = {"min": r_min} | ({"1se": r_1se} if r_1se >= 0 else {})
-        r = np.union1d(grid.clip(bottom, top), list(choices.values()))
+        choices = {"min": r_min, "1se": r_1se}
+        r = np.union1d(grid.clip(bottom, top), [r_min, np.fmax(r_1se, r_min)])
         errors = self.cv_error(r, response=response)
         return plot_selection(ax, r, *errors, choices, "held-out mean squared error", log)

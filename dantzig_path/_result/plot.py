@@ -276,7 +276,8 @@ def plot_selection(
         ax.fill_between(r[shown], lower, upper, alpha=0.2, linewidth=0, label="one standard error")
     marker = "." if band is None and shown.sum() < 100 else ""
     ax.plot(r[shown], scores[shown], color="C0", marker=marker, label=name)
-    for (choice, value), style in zip(choices.items(), PATH_STYLES[1:], strict=False):
+    made = [(choice, value) for choice, value in choices.items() if not np.isnan(value)]
+    for (choice, value), style in zip(made, PATH_STYLES[1:], strict=False):
         place = max(value, r[shown].min(initial=np.inf)) if log else value
         ax.axvline(place, color="C3", linestyle=style, label=f"{choice}: r = {value:.4g}")
     _r_axis(ax, log)

@@ -270,3 +270,25 @@ def test_an_indefinite_matrix_is_told_a_ridge_that_works(rng):
 def test_a_bad_precomputed_matrix_names_its_cause(options, S, message):
     with pytest.raises(ValueError, match=message):
         CLIME(**options).fit(S)
+
+
+def test_one_standard_error_drops_weak_edges_and_keeps_the_strong(rng):
+    items = rng.standard_normal((1000, 5)).repeat(5, axis=1) + rng.standard_normal((1000, 25))
+    items += 0.5 * rng.standard_normal((1000, 1))
+    least, sparse = CLIMECV().fit(items), CLIMECV(rule="1se").fit(items)
+    assert least.r_ == least.r_min_ == sparse.r_min_ < sparse.r_1se_ == sparse.r_
+    best, chosen = (list(sparse.cv_r_).index(model.r_) for model in (least, sparse))
+    limit = sparse.cv_scores_[best] + sparse.cv_standard_errors_[best]
+    assert sparse.cv_scores_[chosen] <= limit < sparse.cv_scores_[:chosen].min()
+    assert sparse.adjacency().nnz < least.adjacency().nnz
+    assert sparse.precision_[np.kron(np.eye(5), np.ones((5, 5))) > 0].all()
+
+
+def test_one_standard_error_needs_several_held_out_losses():
+    one = [(np.arange(200), np.arange(200, 300))]
+    assert np.isnan((model := CLIMECV(one).fit(X)).r_1se_)
+    assert len(model.plot().lines) == 2
+    with pytest.raises(ValueError, match="only one split"):
+        CLIMECV(one, rule="1se").fit(X)
+    with pytest.raises(ValueError, match='With criterion="stars", rule'):
+        CLIMECV(criterion="stars", rule="1se").fit(X)
