@@ -18,7 +18,7 @@ X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
 # One class, since a mixture is not Gaussian; and roots, since the measurements are skewed.
 train, test = train_test_split(np.sqrt(X[benign == 1]), random_state=0)
 
-model = CLIMECV().fit(train)
+model = CLIMECV(rule="1se").fit(train)
 independent = CLIME(r=1).fit(train)
 edges = model.edge_table()
 print(f"r = {model.r_:.3f} leaves {len(edges)} of 435 pairs. The strongest:")
@@ -29,6 +29,6 @@ print(
 
 picture = Path(sys.argv[1] if len(sys.argv) > 1 else "output/clime.png")
 picture.parent.mkdir(parents=True, exist_ok=True)
-model.plot_graph().set_title("Benign tumours: the graph of 30 measurements")
+model.plot_network(threshold=0.1).set_title("Benign tumours: partial correlations above 0.1")
 plt.savefig(picture, dpi=110)
 print(f"The plot is in {picture}")

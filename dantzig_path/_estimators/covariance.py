@@ -21,6 +21,7 @@ from .._precision.columns import solve_columns
 from .._precision.covariance import Covariance
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
+from .._precision.network import Layout, plot_network, to_networkx
 from .._precision.refit import PrecisionRefit, refit
 from .._precision.source import Source
 from .._precision.variances import factorized
@@ -125,10 +126,7 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
         return float(log_determinant - distance - precision.shape[0] * log(2 * pi)) / 2
 
     def adjacency(self) -> sp.csr_array:
-        """The partial correlations of the edges, of shape (p, p), with a zero diagonal.
-
-        ``networkx.from_scipy_sparse_array`` makes a weighted graph of it.
-        """
+        """The partial correlations of the edges, of shape (p, p), with a zero diagonal."""
         check_is_fitted(self, "sparse_precision_")
         return partial_correlations(self.sparse_precision_)
 
@@ -137,8 +135,28 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
         return edge_table(self.adjacency(), self._names)
 
     def plot_graph(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the pattern of the edges, coloured by partial correlation."""
+        """Draw the matrix of the edges, coloured by partial correlation."""
         return plot_graph(self.adjacency(), self._names, ax)
+
+    def to_networkx(self) -> Any:
+        """A ``networkx.Graph`` of named nodes, with the partial correlations as ``weight``."""
+        return to_networkx(self.adjacency(), self._names)
+
+    def plot_network(
+        self, ax: "Axes | None" = None, *, layout: Layout = None, threshold: float = 0.0
+    ) -> "Axes":
+        """Draw the network. Positive edges are red, negative ones blue, and strong ones wide.
+
+        Parameters
+        ----------
+        layout : callable or mapping, optional
+            A layout of networkx, such as ``networkx.circular_layout``, or the position of each
+            name. A callable gets the graph with the sizes of the partial correlations as weights.
+            The default places strongly joined nodes together, and keeps their names apart.
+        threshold : float
+            Only partial correlations above this size are drawn.
+        """
+        return plot_network(self.adjacency(), self._names, ax, layout, threshold)
 
 
 class CLIME(_PrecisionEstimator):
@@ -298,7 +316,7 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
                 self.ridge, self.standardize, bool(self.refit), not self.assume_centered
             )
             shared, usual = (sample, covariance.n, recipe), max(covariance.universal_r(), 0.01)
-            span = usual, usual / (3 if covariance.factored else 30)
+            span = usual, usual / (3 if len(sample.Y) < len(covariance.norms) else 30)
             with one_blas_thread_each(self.n_jobs):
                 if self.criterion == "stars":
                     r = self._by_stability(shared, span, job)
@@ -326,10 +344,8 @@ class CLIMECV(SplitsRows, _PrecisionEstimator):
         self.cv_scores_, self.cv_standard_errors_ = mean_and_standard_error(folds, shares)
         best = self.cv_scores_.argmin()
         near = self.cv_scores_ <= self.cv_scores_[best] + self.cv_standard_errors_[best]
-        self.r_min_, self.r_1se_ = (
-            float(self.cv_r_[best]),
-            float(max(self.cv_r_[near], default=nan)),
-        )
+        self.r_min_ = float(self.cv_r_[best])
+        self.r_1se_ = float(max(self.cv_r_[near], default=nan))
         return self.r_min_ if self.rule == "min" else self.r_1se_
 
     def _by_stability(

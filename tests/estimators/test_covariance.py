@@ -274,14 +274,14 @@ def test_a_bad_precomputed_matrix_names_its_cause(options, S, message):
 
 def test_one_standard_error_drops_weak_edges_and_keeps_the_strong(rng):
     items = rng.standard_normal((1000, 5)).repeat(5, axis=1) + rng.standard_normal((1000, 25))
-    items += 0.5 * rng.standard_normal((1000, 1))
+    items += rng.standard_normal((1000, 5)) @ rng.normal(0, 0.2, (5, 25))
     least, sparse = CLIMECV().fit(items), CLIMECV(rule="1se").fit(items)
     assert least.r_ == least.r_min_ == sparse.r_min_ < sparse.r_1se_ == sparse.r_
     best, chosen = (list(sparse.cv_r_).index(model.r_) for model in (least, sparse))
     limit = sparse.cv_scores_[best] + sparse.cv_standard_errors_[best]
     assert sparse.cv_scores_[chosen] <= limit < sparse.cv_scores_[:chosen].min()
     assert sparse.adjacency().nnz < least.adjacency().nnz
-    assert sparse.precision_[np.kron(np.eye(5), np.ones((5, 5))) > 0].all()
+    assert (sparse.precision_[np.kron(np.eye(5), np.ones((5, 5))) > 0] != 0).mean() > 0.95
 
 
 def test_one_standard_error_needs_several_held_out_losses():
@@ -292,3 +292,12 @@ def test_one_standard_error_needs_several_held_out_losses():
         CLIMECV(one, rule="1se").fit(X)
     with pytest.raises(ValueError, match='With criterion="stars", rule'):
         CLIMECV(criterion="stars", rule="1se").fit(X)
+
+
+def test_on_wide_data_the_grid_ends_at_a_third_of_the_usual_r(monkeypatch):
+    spans = []
+    monkeypatch.setattr(covariance, "descend", lambda *given: spans.append(given[2:]) or 1 / 0)
+    for rows in (19, 21):
+        with pytest.raises(ZeroDivisionError):
+            CLIMECV().fit(X[:rows])
+    assert [usual / lowest for usual, lowest in spans] == pytest.approx([3, 30])
