@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 from sklearn.covariance import GraphicalLassoCV
 
-from dantzig_path import CLIME, CLIMECV, dantzig_path_gram
+from dantzig_path import CLIME, CLIMECV, clime_path, dantzig_path_gram
 
 from .external import run_r
 from .measure import heading, isolated, milliseconds, peak_bytes, row, side_by_side
-from .problems import Floats
+from .problems import Floats, real_data
 
 GRAPHS = ("band", "hub", "random")
+MOST_COLUMNS = 500
 
 
 def graph(kind: str, n: int, p: int, seed: int) -> tuple[Floats, Floats]:
@@ -40,11 +41,40 @@ def column_by_column(X: Floats, r: float) -> Floats:
     return np.where(abs(columns) <= abs(columns.T), columns, columns.T)
 
 
-def time_and_peak(n: int, p: int, seed: int) -> tuple[float, int]:
-    noise = np.random.default_rng(seed).standard_normal((n, p + 1))
+def time_and_peak(X: Floats) -> tuple[float, int]:
     started = time.perf_counter()
-    CLIME().fit(noise[:, 1:] + 0.5 * noise[:, :-1])
+    CLIME().fit(X)
     return time.perf_counter() - started, peak_bytes()
+
+
+def standardized(X: Floats, most: int | None = MOST_COLUMNS) -> Floats:
+    """The first columns that vary."""
+    X = X[:, X.std(axis=0) > 0][:, :most].astype(float)
+    return np.ascontiguousarray((X - X.mean(axis=0)) / X.std(axis=0))
+
+
+def real_sets() -> None:
+    sets = {name: standardized(X) for name, (X, _) in real_data().items()}
+    titles = "CLIME, ms", "glassoFast over that", "unrefitted over plain", "clime_path over plain"
+    heading("One r, real data", "data", "n x p", *titles)
+    for name, X in sets.items():
+        (n, p), path = X.shape, clime_path(X)
+        S, r = X.T @ X / n + np.diag(path.ridge), 2 * path.r_min
+        plain = [partial(dantzig_path_gram, S, np.eye(p), "raw", r_min=end) for end in (r, r / 2)]
+        fits = partial(CLIME().fit, X), partial(CLIME(refit=None).fit, X), partial(clime_path, X)
+        default, ours, whole, short, long = side_by_side(*fits, *plain, budget=0.5)
+        ratios = run_r("glasso", X=X, r=r)[0] / default, ours / short, whole / long
+        row(name, f"{n} x {p}", milliseconds(default), *(f"{ratio:.2f}" for ratio in ratios))
+
+    titles = "CLIMECV, ms", "GraphicalLassoCV over that", "held-out log-likelihoods"
+    heading("Cross-validation, real data", "data", *titles)
+    for name in sorted(sets.keys() & {"crime", "diabetes64", "eyedata", "hitters"}):
+        test = np.arange(len(X := sets[name])) % 4 == 0
+        models = CLIMECV(), GraphicalLassoCV()
+        with warnings.catch_warnings(action="ignore"):
+            ours, theirs = side_by_side(*(partial(m.fit, X[~test]) for m in models), budget=0.3)
+        scores = "; ".join(f"{model.score(X[test]):.1f}" for model in models)
+        row(name, milliseconds(ours), f"{theirs / ours:.1f}", scores)
 
 
 def run(seed: int) -> None:
@@ -77,7 +107,13 @@ def run(seed: int) -> None:
         gap = abs(model.precision_ * np.outer(X.std(axis=0), X.std(axis=0)) - rival()).max()
         cells = milliseconds(default), f"{glasso[0] / default:.2f}", milliseconds(plain)
         row(f"200 x {p}", *cells, f"{theirs / plain:.1f}", f"{gap:.0e}")
-    seconds, peak = isolated(time_and_peak, 200, 20_000, seed)
-    print(
-        f"\nCLIME() at 200 x 20,000: {seconds:.1f} s, in a process of {peak / 1e6:.0f} MB at most."
-    )
+    real_sets()
+
+    heading("CLIME() on many variables", "data", "n x p", "seconds", "peak of the process, MB")
+    noise = np.random.default_rng(seed).standard_normal((200, 20_001))
+    wide = {
+        name: standardized(X, None) for name, (X, _) in real_data().items() if X.shape[1] > 4000
+    }
+    for name, X in ({"band": noise[:, 1:] + 0.5 * noise[:, :-1]} | wide).items():
+        seconds, peak = isolated(time_and_peak, X)
+        row(name, "{} x {:,}".format(*X.shape), f"{seconds:.1f}", f"{peak / 1e6:.0f}")
