@@ -140,15 +140,17 @@ class GramOperator:
         self._G, (height, p) = G, G.shape
         if height != p:
             raise ValueError(f"G must be square, but has shape {G.shape}")
-        G.require_adjoint(partial(G.combine, np.arange(p)), "The operator G is not symmetric")
+        itself = partial(G.combine, np.arange(p))
+        G.require_adjoint(itself, "The operator G is not symmetric")
         if G.given_norms is not None:
             diagonal = G.given_norms**2
         elif variant == "raw":
             probe = np.random.default_rng(0).standard_normal((1, p))
-            diagonal = np.full(p, np.vdot(probe, G.combine(np.arange(p), probe)) / p)
+            diagonal = np.full(p, np.vdot(probe, itself(probe)) / p)
         else:
             diagonal = np.array([G.column(j)[j] for j in range(p)])
-        if diagonal.min() < 0:
+        self._noise = G.noise(itself, np.abs(diagonal))
+        if (diagonal := diagonal * ~self._noise).min() < 0:
             raise ValueError("The operator G is no Gram matrix: v'G v is negative for some v")
         norms = np.sqrt(diagonal)
         self._divisors = np.where(norms == 0, norms.max() or 1, norms)
@@ -161,6 +163,7 @@ class GramOperator:
     def block(self, rows: Ints, columns: Ints) -> Floats:
         """G's own entries. The rows must be the last of the columns."""
         block = np.array([self._G.column(j)[columns] for j in rows])
+        block *= np.outer(~self._noise[rows], ~self._noise[columns])
         self._G.require_norms(rows, np.sqrt(block[:, -len(rows) :].diagonal().clip(0)))
         return block
 

@@ -151,7 +151,7 @@ def per_response(
         if value != absent:
             raise ValueError(f"{name} must be a number or {absent!r}, not {value!r}")
         return [None] * count
-    values = list(value) if np.ndim(value) else [value] * count
+    values = list(value) if np.ndim(value) else [np.asarray(value).item()] * count
     if len(values) != count:
         raise ValueError(f"{name} must be one number, or {count}: one for each response")
     for item in values:

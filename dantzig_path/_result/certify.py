@@ -122,7 +122,7 @@ class _Batch:
         self.coefs, self.used = coefs[:, self.labels], record.features[self.labels]
         self.theta = self.coefs * bounds.divisors[self.used]
         self.sizes = data.y_size + np.abs(self.theta).sum(axis=1, keepdims=True)
-        self.rounding = ROUNDING * self.sizes
+        self.rounding = ROUNDING * data.cancellation * self.sizes
         self.v = np.where(np.isinf(bounds.v), 0, bounds.v)
         self.scales = np.where(
             self.v * record.r_max > 0, self.v * record.r_max, max(data.y_size, TINY)
@@ -179,7 +179,8 @@ class _Batch:
         watched = self._watched(tight, u, 0.0, np.ones(len(u)), w)
         scales = np.where(w > 0, w, w.min(where=w > 0, initial=np.inf))[watched]
         products = np.abs(data.of_residuals(tight, u, 0.0, watched).correlations)
-        products -= ROUNDING * u_size[:, None] + np.where(np.isinf(w), 0, w)[watched]
+        products -= ROUNDING * data.cancellation * u_size[:, None]
+        products -= np.where(np.isinf(w), 0, w)[watched]
         dual = (products / scales).max(initial=0)
 
         c = data.of_residuals(tight[:0], np.zeros((1, 0)), 1.0, watched).correlations[0]

@@ -40,6 +40,7 @@ class Products(NamedTuple):
     # (columns, weights, a, m levels, p bounds) -> all columns whose correlation with one of the
     # residuals may pass its bound times that level. None if it does not pay to find out.
     near_bounds: Callable[[Ints, Floats, float, Floats, Floats], Ints] | None = None
+    cancellation: float = 1.0  # what centring after a product, not before, multiplies rounding by
 
 
 def sample_products(sample: Sample, centre: bool, variant: Variant) -> Products:
@@ -167,7 +168,9 @@ def _operator_products(sample: Sample, centre: bool, variant: Variant) -> Produc
 
     y_sizes = float(np.linalg.norm(sample.Y[:, 0] * root_weights)), float(np.linalg.norm(y))
     means = np.append(X.means, y_mean)
-    return Products(of_residuals, X.norms, means, *y_sizes, X.weight, max(sample.shape))
+    offset = (X.weight**0.5 * np.abs(X.means) / divisors).max(where=X.norms > 0, initial=0)
+    products = Products(of_residuals, X.norms, means, *y_sizes, X.weight, max(sample.shape))
+    return products._replace(cancellation=1 + offset)
 
 
 def gram_products(gram: GramLike, c: Data) -> Products:

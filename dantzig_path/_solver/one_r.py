@@ -7,6 +7,7 @@ from .._result.record import Record, Status
 from .._result.solution import DantzigSolution
 from .._typing import Data, ShowProgress, Variant, Vector
 from .dispatch import solve_data, solve_gram
+from .working_set import SLACK
 
 
 def dantzig_solve(
@@ -99,7 +100,8 @@ def _solutions(
 ) -> DantzigSolution | list[DantzigSolution]:
     solutions = []
     for k, (record, options) in enumerate(zip(records, each, strict=True)):
-        if (end := float(record.r[-1])) > (r := options.r_min or 0.0):
+        end, r = float(record.r[-1]), float(options.r_min or 0)
+        if end > (1 + SLACK) * r:  # the least feasible r has its rounding, which varies by route
             place = f"r = {r}" + ("" if single else f" for response {k}")
             raise ValueError(
                 f"The problem is infeasible at {place}. The least feasible r is {end}."

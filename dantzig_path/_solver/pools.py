@@ -106,7 +106,7 @@ def operator_pools(sample: Sample, centre: bool, variant: Variant) -> list[DataP
     Y, y_means, squares = _core.centre_responses(sample.Y, root_weights, centre)
     if not (valid := in_range(X.norms)).all():
         raise refuse_size("X", int(valid.argmin()))
-    if not in_range(squares**0.5).all():
+    if not (in_range(squares**0.5) & in_range(np.abs(sample.Y).max(axis=0))).all():
         raise refuse_size("y")
     marginals = X.products(Y) / (X.norms + (X.norms == 0))
     return [DataPool(X, sample, centre, *own) for own in zip(Y, y_means, marginals, strict=True)]

@@ -1,6 +1,7 @@
 """X and G that are known only by their products."""
 
 import tracemalloc
+from fractions import Fraction
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from designs import KINDS, awkward
 from numpy.testing import assert_allclose
 from scipy.fft import dct, idct
+from scipy.linalg import circulant
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from truth import VARIANTS, assert_ends_like_the_path, assert_same_path, regression
 
@@ -206,3 +208,68 @@ def test_a_bad_gram_operator_is_refused(G, message, variant):
 def test_other_entries_say_which_function_takes_an_operator(call):
     with pytest.raises(TypeError, match="dantzig_solve and dantzig_path take one"):
         call(operator())
+
+
+def blurred(kernel, rows=40, p=128):
+    """The first rows of a circular convolution, as a matrix and by the Fourier transform."""
+    first = np.r_[kernel, np.zeros(p - len(kernel))]
+    gains = np.fft.rfft(first)
+    return circulant(first)[:rows], Counted(
+        (rows, p),
+        lambda x: np.fft.irfft(np.fft.rfft(x) * gains, p)[:rows],
+        lambda u: np.fft.irfft(np.fft.rfft(u, p) * gains.conj(), p),
+    )
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_zero_columns_that_come_out_as_rounding_stay_zero(rng, variant, fit_intercept):
+    (X, A), y = blurred([1, 2.5, 1]), rng.standard_normal(40)
+    found, expected = (dantzig_solve(form, y, 0.2, variant, fit_intercept) for form in (A, X))
+    assert_allclose(found.predict(X), expected.predict(X), atol=1e-8)
+    assert found.certify(A, y).ok
+    assert found.certify(X, y).ok
+    norms = np.linalg.norm(X - fit_intercept * X.mean(axis=0), axis=0)
+    assert dantzig_solve(A, y, 0.2, variant, fit_intercept, column_norms=norms).certify(X, y).ok
+    G = LinearOperator((128, 128), lambda x: A.rmatvec(A.matvec(x)))
+    assert dantzig_solve_gram(G, X.T @ y, 0.2, variant).certify(X.T @ X, X.T @ y).ok
+
+
+def test_true_tiny_columns_are_kept_or_refused():
+    tiny = X * np.where(np.arange(80) % 2, 1, 1e-17)
+    assert_allclose(dantzig_solve(counted(tiny), y, 1).coef, dantzig_solve(tiny, y, 1).coef)
+    matrix, A = blurred(np.exp(-(np.arange(8.0) ** 2) / 2), 30)
+    with pytest.raises(ValueError, match="too small beside the others"):
+        dantzig_solve(A, y, 0.2)
+    assert dantzig_solve(A, y, 0.2, "raw").certify(matrix, y).ok
+
+
+@pytest.mark.parametrize("factor", [0, 10])
+def test_a_wrong_norm_cannot_hide_its_column(factor):
+    norms = np.linalg.norm(X - X.mean(axis=0), axis=0)
+    norms[j := dantzig_solve(X, y, 3.0).support[0]] *= factor
+    with pytest.raises(ValueError, match=f"column_norms is .* for column {j}"):
+        dantzig_solve(operator(), y, 3.0, column_norms=norms)
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e8])
+def test_the_certificate_allows_for_offsets_in_an_operator(offset):
+    A = counted(X + offset)
+    found = dantzig_solve(A, y, 1.0)
+    assert found.certify(A, y).ok
+    assert not found.certify(A, y + 0.01 * X[:, found.support[0]]).ok
+
+
+@pytest.mark.parametrize(("A", "y"), [(operator(), y * 1e-170), (counted(X * 1e-170), y)])
+def test_sizes_that_underflow_are_refused(A, y):
+    with pytest.raises(ValueError, match="Rescale it"):
+        dantzig_solve(A, y, 0.0)
+
+
+def test_the_least_feasible_r_can_be_passed_back(rng):
+    for _ in range(20):
+        G, c = X.T @ X, rng.standard_normal(80)
+        least = dantzig_path_gram(G, c, "raw").r[-1]
+        for form in (G, counted(G)):
+            assert dantzig_solve_gram(form, c, np.array(least), "raw").certify(G, c).ok
+    assert dantzig_solve(X, y, Fraction(1, 3)).r == 1 / 3
