@@ -50,6 +50,8 @@ cdef State check_crossover(ErrorControl primal, ErrorControl dual,
     if dual.failure or not (primal.audit() <= 1 and dual.audit() <= 1
                             and primal.feasible(URGENT) and dual.feasible(URGENT)):
         return FAILED_AUDIT
+    if dual.own.cost() == 0:  # then r_max was wrong: unpenalised columns are nearly dependent
+        return FAILED_AUDIT
     if null_test is not None:
         null_test.dual = primal.side
         if null_test.passes(Block(JOINS, 0, 0, 0, 0, 0)):

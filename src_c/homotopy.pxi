@@ -408,10 +408,12 @@ cdef class Homotopy:
 
     cdef double first_knot(self) noexcept nogil:
         cdef double correlation, r = 0
+        cdef double rounding = min(self.primal.tie + self.primal.bound_shift,
+                                   FAIL_ROUNDING * self.primal.size)
         cdef int j
         for j in range(self.design.columns):
             if 0 < self.tight.bound[j] < INFINITY:
                 correlation = self.correlation(j)
-                if fabs(correlation) > self.primal.tie + self.primal.bound_shift:
+                if fabs(correlation) > rounding:
                     r = max(r, fabs(correlation) / self.tight.bound[j])
         return r

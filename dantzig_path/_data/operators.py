@@ -187,7 +187,7 @@ class CentredOperator:
         return np.sqrt(sum(squares, np.zeros(self.X.shape[1])))
 
     def _check_least_likely_norms(self) -> None:
-        """A wrong norm could keep its column from ever being computed, and so from being checked."""
+        """A wrong norm could keep its column from ever being computed and checked."""
         rough = live_norms(self._rough_norms(), self.means, self.weight)
         floor = ROUNDING * rough.max() or 1
         ratios = (rough + floor) / (self.norms + floor)

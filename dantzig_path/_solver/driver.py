@@ -16,7 +16,14 @@ from .._result.record import Record, Stats, Status
 from .._runtime.parallel import helpers_of
 from .._runtime.progress import poll
 from .._typing import Floats
-from .attempts import FALSE_INFEASIBILITY, TINY_RESIDUAL, first_attempt, next_attempt, objection
+from .attempts import (
+    FALSE_INFEASIBILITY,
+    ILL_CONDITIONED,
+    TINY_RESIDUAL,
+    first_attempt,
+    next_attempt,
+    objection,
+)
 from .problem import Problem
 from .twins import interchangeable, without_twins
 
@@ -129,7 +136,7 @@ class Tracer:
             while self._final is None:
                 core = self._run(until, size)
                 if (reason := objection(self._attempt, core, self.problem)) is not None:
-                    self._keep_verified_part(core)
+                    self._keep_verified_part(core, reason)
                     self._escalate(reason)
                 elif core.status is None:
                     return self._record(core, Status.R_MIN)
@@ -174,8 +181,9 @@ class Tracer:
             self._callback.core = None
         return core
 
-    def _keep_verified_part(self, core: _core.Homotopy) -> None:
-        if core.knots and not self._attempt.crossover:
+    def _keep_verified_part(self, core: _core.Homotopy, reason: str) -> None:
+        lost_rss = self._attempt.on_gram and reason == ILL_CONDITIONED
+        if core.knots and not (self._attempt.crossover or lost_rss):
             record = self._record(core, Status.INACCURATE)
             if record.r[-1] == 0 < record.r[0]:  # which would pass for least squares
                 record = replace(record.until(record.r[-2]), status=Status.INACCURATE)

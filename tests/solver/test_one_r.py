@@ -165,3 +165,30 @@ def test_an_r_that_cannot_be_verified_is_refused():
 def test_a_bad_r_is_refused(r):
     with pytest.raises((TypeError, ValueError), match=r"^r must be"):
         dantzig_solve(*regression(10, 3), r)
+
+
+@pytest.mark.filterwarnings("ignore::dantzig_path.AccuracyWarning")
+@pytest.mark.parametrize(
+    ("kind", "seed", "variant", "fit_intercept"),
+    [
+        ("dependent_with_offsets", 76, "raw", False),
+        ("dependent_with_offsets", 45, "normalized", False),
+        ("near_duplicates", 69, "normalized", False),
+        ("nearly_low_rank", 46, "raw", True),
+    ],
+)
+def test_nearly_dependent_unpenalised_columns(kind, seed, variant, fit_intercept):
+    X, y = awkward(kind, seed, 20)
+    problem, factor = (variant, fit_intercept), 1.0 * (np.arange(X.shape[1]) > 3)
+    knots = dantzig_path(X, y, *problem, penalty_factor=factor).r
+    for r in np.array([1.5, 0.9, 0.3, 0.05]) * knots[0]:
+        path = dantzig_path(X, y, *problem, r_min=r, penalty_factor=factor)
+        assert path.certify(X, y).ok
+        if path.status != "inaccurate":
+            assert dantzig_solve(X, y, r, *problem, penalty_factor=factor).certify(X, y).ok
+
+
+def test_what_a_gram_matrix_could_not_resolve_is_not_returned():
+    X, y = awkward("near_duplicates", 80, 20)
+    with pytest.raises(ValueError, match="too nearly dependent"):
+        dantzig_solve(X, y, 1.0656, "raw", False, penalty_factor=1.0 * (np.arange(7) > 3))
