@@ -12,6 +12,7 @@ from .measure import describe_machine
 SECTIONS = (
     *("whole_path", "one_r", "cross_validation", "early_stopping", "classification", "responses"),
     *("precision", "prediction", "relative_costs", "memory", "entry_points", "bandwidth"),
+    *("intervals", "screening"),
 )
 
 parser = argparse.ArgumentParser(prog="./run benchmarks", description=__doc__)

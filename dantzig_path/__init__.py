@@ -27,6 +27,8 @@ from ._solver.functions import dantzig_path, dantzig_path_gram, lasso_path
 from ._solver.one_r import dantzig_solve, dantzig_solve_gram
 
 if TYPE_CHECKING:
+    from ._effects.intervals import ConfidenceIntervals as ConfidenceIntervals
+    from ._effects.intervals import confidence_intervals as confidence_intervals
     from ._estimators.classification import DantzigClassifier as DantzigClassifier
     from ._estimators.covariance import CLIME as CLIME
     from ._estimators.covariance import CLIMECV as CLIMECV
@@ -42,12 +44,14 @@ __version__ = "0.2.0"
 _LAZY = {
     "CLIME": "._estimators.covariance",
     "CLIMECV": "._estimators.covariance",
+    "ConfidenceIntervals": "._effects.intervals",
     "DantzigClassifier": "._estimators.classification",
     "DantzigSelector": "._estimators.regression",
     "DantzigSelectorCV": "._estimators.regression",
     "DantzigSelectorIC": "._estimators.regression",
     "PrecisionPath": "._precision.path",
     "clime_path": "._precision.path",
+    "confidence_intervals": "._effects.intervals",
 }
 _SUBMODULES = ("reference", "theory")
 

@@ -21,7 +21,7 @@ from .._precision.columns import solve_columns
 from .._precision.covariance import Covariance
 from .._precision.graph import edge_table, plot_graph
 from .._precision.matrix import partial_correlations, require_reach, scaled, symmetrized
-from .._precision.network import Layout, plot_network, to_networkx
+from .._precision.network import NetworkLayout, plot_network, to_networkx
 from .._precision.refit import PrecisionRefit, refit
 from .._precision.source import Source
 from .._precision.variances import factorized
@@ -143,7 +143,7 @@ class _PrecisionEstimator(Estimator, EmpiricalCovariance):
         return to_networkx(self.adjacency(), self._names)
 
     def plot_network(
-        self, ax: "Axes | None" = None, *, layout: Layout = None, threshold: float = 0.0
+        self, ax: "Axes | None" = None, *, layout: NetworkLayout = None, threshold: float = 0.0
     ) -> "Axes":
         """Draw the network. Positive edges are red, negative ones blue, and strong ones wide.
 

@@ -22,7 +22,7 @@ from .graph import LABEL_POINTS, MOST_NAMED, colour_scale, size_in_points
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Layout: TypeAlias = Callable[[Any], Mapping[str, Any]] | Mapping[str, Any] | None
+NetworkLayout: TypeAlias = Callable[[Any], Mapping[str, Any]] | Mapping[str, Any] | None
 
 WRAPPER = TextWrapper(14, break_long_words=False)
 CELLS_PER_NODE = 3  # at least, so that the grid keeps the layout's shape
@@ -42,7 +42,7 @@ def to_networkx(partial: sp.csr_array, names: Names) -> Any:
 
 
 def plot_network(
-    partial: sp.csr_array, names: Names, ax: "Axes | None", layout: Layout, threshold: float
+    partial: sp.csr_array, names: Names, ax: "Axes | None", layout: NetworkLayout, threshold: float
 ) -> "Axes":
     require_number("threshold", threshold, most=1)
     partial = sp.csr_array(partial * (abs(partial) > threshold))
@@ -62,7 +62,7 @@ def plot_network(
     return ax
 
 
-def _places(graph: Any, layout: Layout) -> Floats:
+def _places(graph: Any, layout: NetworkLayout) -> Floats:
     """Within the unit square, with a margin."""
     found = layout if isinstance(layout, Mapping) else (layout or _default_layout)(graph)
     if missing := [name for name in graph if name not in found]:

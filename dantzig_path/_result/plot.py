@@ -30,6 +30,14 @@ def new_axes(ax: "Axes | None", size: tuple[float, float] = (7.5, 4.5)) -> "Axes
     return ax
 
 
+def named_rows(ax: "Axes | None", names: list[str]) -> "Axes":
+    """Axes with a row for each name, from the top down."""
+    ax = new_axes(ax, (7.5, 1.4 + 0.24 * len(names)))
+    ax.set_yticks(range(len(names)), list(map(shortened, names)), fontsize=9, **PLAIN_TEXT)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    return ax
+
+
 def _r_axis(ax: "Axes", log: bool) -> None:
     """r falls from left to right, so that models grow in reading order."""
     ax.set_xlabel("r")

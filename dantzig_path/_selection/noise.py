@@ -8,7 +8,6 @@ from scipy.special import erfc
 from .._data.weights import Observations
 from .._solver.driver import Tracer
 from .._typing import Floats
-from .criteria import knot_fits
 from .evidence import LUCKY_GAIN
 from .refit import Rows
 from .search import guiding_lasso
@@ -45,8 +44,7 @@ def _equivalent_level(v: Floats, level: float) -> float:
 
 def _lasso_of_least_aicc(tracer: Tracer, rows: Rows, sample: Observations) -> tuple[float, Floats]:
     """Its residual deviation and its standardized coefficients. It costs far less than our path."""
-    record = guiding_lasso(tracer, rows, sample, "normalized")
-    fits = knot_fits(record, sample, tracer)
+    record, fits = guiding_lasso(tracer, len(rows.sample.Y), sample, "normalized")
     scores, theta = fits.corrected(2), np.zeros(record.n_features)
     best = int(scores.argmin()) if scores.min() < scores[0] - LUCKY_GAIN else 0
     theta[record.features] = record.used_coefs(record.r[best]) * record.norms

@@ -17,7 +17,7 @@ from .._params import Options
 from .._result.record import Record
 from .._solver.driver import Tracer
 from .._typing import Variant
-from .criteria import Criterion, knot_fits, score
+from .criteria import Criterion, Fits, knot_fits, score
 from .refit import GRAM_RESOLUTION, Refit, Rows
 
 Score = TypeVar("Score")
@@ -51,20 +51,26 @@ def can_stop_early(sample: Sample, refit: Refit) -> bool:
 
 
 def guiding_lasso(
-    tracer: Tracer, rows: Rows, count: Observations, variant: Variant, floor: float = 0.0
-) -> Record:
-    """The LASSO's path as far as a better model than its best by AICc is conceivable."""
-    limit, (n, p) = tracer.options.max_features, rows.sample.shape
+    tracer: Tracer,
+    n: int,
+    count: Observations,
+    variant: Variant,
+    floor: float = 0.0,
+    ahead: int | None = None,
+) -> tuple[Record, Fits]:
+    """The LASSO's path on n rows, as far as a better model than its best by AICc is conceivable."""
+    limit, p = tracer.options.max_features, len(tracer.problem.norms)
     most = None if limit is None else 2 * limit + 10
     lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, floor, max_features=most))
-    size, largest = LOOK_AHEAD, int(SATURATED * n) if p >= n else p + 1
+    size = ahead = ahead or LOOK_AHEAD
+    largest = int(SATURATED * n) if p >= n else p + 1
     while True:
         fits = knot_fits(record := lasso.extend(0, min(size, largest)), count, tracer)
         best = int(fits.corrected(2).argmin())
         if fits.rss[best] < GRAM_RESOLUTION * fits.total_squares and lasso.leave_gram():
             continue
-        if lasso.finished or size >= min(size := 2 * int(fits.sizes[best]) + LOOK_AHEAD, largest):
-            return record
+        if lasso.finished or size >= min(size := 2 * int(fits.sizes[best]) + ahead, largest):
+            return record, fits
 
 
 def find_valley(
@@ -76,8 +82,7 @@ def find_valley(
     floor: float = 0.0,
 ) -> Valley:
     """The LASSO's, by a criterion, or without one by what cross-validation should find."""
-    record = guiding_lasso(tracer, rows, count, tracer.options.variant, floor)
-    fits = knot_fits(record, count, tracer)
+    _, fits = guiding_lasso(tracer, len(rows.sample.Y), count, tracer.options.variant, floor)
     _, deviances = score(fits, criterion or "aicc", 0)
     near = deviances <= deviances.min() + CONTENDER * sqrt(2 * count.n)
     contender = float(fits.r[near].min())

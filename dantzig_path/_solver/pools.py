@@ -11,7 +11,6 @@ from .._data.operators import CentredOperator
 from .._data.sample import Sample
 from .._data.scaling import in_range, refuse_size
 from .._result.record import Record
-from .._runtime.progress import poll
 from .._typing import Floats, Ints, Variant
 from .gram import PreparedGram
 from .prepared import Dense, prepare
@@ -81,21 +80,19 @@ class DataPool(Pool):
 
 
 class _DenseColumns:
-    def __init__(self, matrix: _core.DenseMatrix, norms: Floats) -> None:
-        self._matrix, self.norms, self.means = matrix, norms, matrix.means
+    def __init__(self, X: Dense) -> None:
+        self._X, self.norms, self.means = X, X.norms, X.means
 
     def columns(self, index: Ints) -> Floats:
-        rows = self._matrix.unit_columns(index.astype(np.int64))
+        rows = self._X.unit_columns(index)
         return np.multiply(rows, self.norms[index, None], out=rows)
 
     def products(self, vectors: Floats) -> Floats:
-        return self._matrix.products(vectors, poll)
+        return self._X.correlations(vectors) * self.norms
 
 
 def dense_pool(prepared: Dense) -> DataPool:
-    problem = prepared.problem()
-    assert problem.dense is not None
-    X, y = _DenseColumns(problem.dense, problem.norms), prepared.centred_y()
+    problem, X, y = prepared.problem(), _DenseColumns(prepared), prepared.centred_y()
     marginal = np.asarray(problem.response.marginal)
     return DataPool(X, prepared.sample, prepared.centre, y, problem.y_mean, marginal)
 

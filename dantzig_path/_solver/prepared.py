@@ -121,7 +121,24 @@ class Prepared(ABC):
         return Y
 
 
-class Dense(Prepared):
+class Columnwise(Prepared):
+    """The forms that keep the rows."""
+
+    _Y: Floats
+
+    def centred_y(self) -> Floats:
+        return self._Y[self._k]
+
+    @abstractmethod
+    def unit_columns(self, index: Ints) -> Floats:
+        """As rows."""
+
+    @abstractmethod
+    def correlations(self, vectors: Floats) -> Floats:
+        """Of each centred row with all unit columns."""
+
+
+class Dense(Columnwise):
     _X: NDArray[Any]
     _matrix: _core.DenseMatrix
 
@@ -157,14 +174,17 @@ class Dense(Prepared):
         response = _core.Response(design, self._Y[k], self.total_squares[k], marginal)
         return self._problem("dense", design, response, dense=self._matrix)
 
-    def centred_y(self) -> Floats:
-        return self._Y[self._k]
+    def unit_columns(self, index: Ints) -> Floats:
+        return self._matrix.unit_columns(index.astype(np.int64))
+
+    def correlations(self, vectors: Floats) -> Floats:
+        return self._matrix.products(vectors, poll) / np.where(self.norms > 0, self.norms, np.inf)
 
     def _fold(self, training: Sample) -> "Dense":
         return Dense(training, self.centre, self)
 
 
-class Sparse(Prepared):
+class Sparse(Columnwise):
     def __init__(self, sample: Sample, centre: bool) -> None:
         from .._data.sparse import standardize, with_offset_row
 
@@ -174,13 +194,19 @@ class Sparse(Prepared):
             self._centre_responses(root_weights),
             standardize(sample.matrix(), root_weights, centre),
         )
-        self._arrays, self.means = (*with_offset_row(Z), Z.unit), Z.means
+        self._Z, self._arrays, self.means = Z, (*with_offset_row(Z), Z.unit), Z.means
         self.norms = live_norms(Z.norms, Z.means, self.weight)
 
     def problem(self) -> Problem:
         design, k = _core.SparseDesign(*self._arrays), self._k
         response = _core.Response(design, self._Y[k], self.total_squares[k])
         return self._problem("sparse", design, response)
+
+    def unit_columns(self, index: Ints) -> Floats:
+        return self._Z.S[:, index].T.toarray("C") - np.outer(self._Z.offsets[index], self._Z.unit)
+
+    def correlations(self, vectors: Floats) -> Floats:
+        return np.multiply(vectors @ self._Z.S, self.norms > 0, order="C")
 
 
 class Tall(Prepared):

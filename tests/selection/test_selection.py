@@ -191,7 +191,7 @@ def test_the_edges_of_a_search(best, least, floor, edges):
 def test_the_guide_stops_short_of_a_saturated_fit_and_the_search_passes_its_contenders(monkeypatch):
     (X, y), guides, guide = regression(100, 300, noise=3), [], search.guiding_lasso
     monkeypatch.setattr(search, "guiding_lasso", lambda *a: guides.append(guide(*a)) or guides[0])
-    model, (lasso,) = DantzigSelectorCV().fit(X, y), guides
+    model, ((lasso, _),) = DantzigSelectorCV().fit(X, y), guides
     K = lasso.n_nonzero() + 2
     aicc = 100 * np.log(lasso.rss) + 2 * K * 100 / (100 - K - 1)
     assert K.max() - 2 in (84, 85)

@@ -1,0 +1,1 @@
+"""Which effects are real: confidence intervals, and screening experiments."""

@@ -1,0 +1,137 @@
+"""The debiased LASSO. docs/intervals.md has the formulas."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpstrf
+
+from .._core import Response
+from .._data.scaling import ROUNDING
+from .._data.weights import Observations
+from .._params import Options
+from .._result.record import Record
+from .._runtime.parallel import map_tasks
+from .._runtime.progress import Progress, poll
+from .._selection.criteria import EXACT_FIT
+from .._selection.search import guiding_lasso
+from .._solver.driver import Tracer
+from .._solver.prepared import Columnwise
+from .._solver.problem import Problem
+from .._typing import Floats, Ints
+from .estimates import Estimates
+
+NEAR_TWIN = 0.9  # a squared correlation above which the nearest column is not penalised
+VARIANCE_PRICE = 1.05  # the factor in the standard error that is paid for less bias
+WIDE_LOOK_AHEAD = 1 / 3  # of the rows: what a column's LASSO adds to twice its best model
+TASK_FEATURES = 32
+LARGEST_RANKED = 5000  # rows: with more, wide data is taken to have full rank
+RANKED_COLUMNS = 1024  # at a time
+
+
+class Pilot(NamedTuple):
+    """The LASSO of y, on unit columns."""
+
+    coefs: Floats
+    support: Ints
+    basis: Floats  # orthonormal rows that span the support's columns
+    duals: Floats  # unit rows, each in that span and orthogonal to all of them but its own
+    residual: Floats
+    rss: float  # at least that of rounding
+    freedom: int
+
+
+def debiased_lasso(
+    X: Columnwise, features: Ints, n_jobs: int | None, job: Progress
+) -> list[Estimates]:
+    """One for each response. Nearly all the work depends on X alone."""
+    (n, p), pilots = X.sample.shape, list(map(_pilot, X.responses()))
+    rows = _rank(X) + 1 if n <= min(p, LARGEST_RANKED) else n
+    batches = np.array_split(features, -(-len(features) // TASK_FEATURES))
+    job.count("batches of features", len(batches))
+    parts = map_tasks(_batch, [(X, pilots, some, rows) for some in batches], n_jobs, job)
+    return [
+        Estimates(coefs, variances, X.norms[features], pilot.freedom)
+        for pilot, (coefs, variances) in zip(pilots, np.concatenate(parts, axis=2), strict=True)
+    ]
+
+
+def _least_aicc(
+    problem: Problem, factor: Floats | None, n: int, ahead: int | None = None
+) -> tuple[Record, int]:
+    """The LASSO's path, and that knot of it."""
+    tracer, count = Tracer(problem, Options(), factor), Observations(n, 1, n)
+    record, fits = guiding_lasso(tracer, n, count, "normalized", 0, ahead)
+    return record, int(fits.corrected(2).argmin())
+
+
+def _residual(X: Columnwise, y: Floats, record: Record, knot: int) -> tuple[Ints, Floats, Floats]:
+    """The support at a knot, its coefficients on unit columns, and what they leave of y."""
+    entries = slice(*record.starts[knot : knot + 2])
+    labels, coefs = record.coef_labels[entries], record.coefs[entries]
+    support, coefs = record.features[labels[coefs != 0]], (coefs * record.norms[labels])[coefs != 0]
+    return support, coefs, y - coefs @ X.unit_columns(support)
+
+
+def _pilot(X: Columnwise) -> Pilot:
+    (n, p), y = X.sample.shape, X.centred_y()
+    support, values, residual = _residual(X, y, *_least_aicc(X.problem(), None, n))
+    Q, R = np.linalg.qr(X.unit_columns(support).T)
+    duals = solve_triangular(R, Q.T) if len(support) else Q.T
+    duals /= np.linalg.norm(duals, axis=1, keepdims=True)
+    coefs = np.bincount(support, values, p)
+    rss = max(residual @ residual, EXACT_FIT * y @ y)
+    return Pilot(coefs, support, Q.T, duals, residual, rss, n - len(support) - 1)
+
+
+def _rank(X: Columnwise) -> int:
+    n, p = X.sample.shape
+    products = np.zeros((n, n))
+    for some in np.array_split(np.arange(p), -(-p // RANKED_COLUMNS)):
+        poll()
+        columns = X.unit_columns(some[X.norms[some] > 0])
+        products += columns.T @ columns
+    return int(dpstrf(products, tol=n * ROUNDING * products.diagonal().max())[2])
+
+
+def _nodewise(
+    X: Columnwise, shared: Problem, j: int, column: Floats, correlations: Floats, rows: int
+) -> Floats:
+    """What the other columns leave of this one, in a LASSO."""
+    factor, squares = np.ones(len(correlations)), correlations**2
+    factor[j], squares[j] = np.inf, 0
+    if squares.max() > NEAR_TWIN:
+        factor[squares.argmax()] = 0
+    response = Response(shared.design, column, 1.0, correlations)
+    problem = shared._replace(response=response, y_mean=0.0, total_squares=1.0)
+    ahead = int(WIDE_LOOK_AHEAD * rows) + 1 if len(factor) >= rows else None
+    record, best = _least_aicc(problem, factor, rows, ahead)
+    if record.rss[best] <= EXACT_FIT:
+        return 0 * column
+    # By the LASSO's conditions, z'x = |z|^2 + r times the penalty.
+    sizes = (record.norms * factor[record.features])[record.coef_labels] * np.abs(record.coefs)
+    rss = record.rss.clip(EXACT_FIT)
+    errors = np.sqrt(rss) / (rss + record.r * record.row_sums(sizes))
+    last = np.flatnonzero(errors <= VARIANCE_PRICE * errors[best])[-1]
+    return _residual(X, column, record, int(last))[2]
+
+
+def _batch(X: Columnwise, pilots: list[Pilot], features: Ints, rows: int) -> Floats:
+    columns, shared = X.unit_columns(features), X.problem()
+    correlations, scores = X.correlations(columns), np.zeros(columns.shape)
+    for i in np.flatnonzero(X.norms[features] > 0).tolist():
+        poll()
+        scores[i] = _nodewise(X, shared, features[i], columns[i], correlations[i], rows)
+    return np.array([_debias(pilot, features, columns, scores) for pilot in pilots])
+
+
+def _debias(pilot: Pilot, features: Ints, columns: Floats, scores: Floats) -> Floats:
+    """A row of estimates and a row of their variances."""
+    projected = scores - scores @ pilot.basis.T @ pilot.basis
+    for i, place in np.argwhere(features[:, None] == pilot.support):
+        projected[i] += scores[i] @ pilot.duals[place] * pilot.duals[place]
+    slopes = np.einsum("ij,ij->i", projected, columns)
+    slopes[slopes**2 <= EXACT_FIT * np.einsum("ij,ij->i", scores, scores)] = np.nan
+    weights, e = (projected / slopes[:, None]) ** 2, pilot.residual
+    variances = np.maximum(weights.sum(axis=1) * pilot.rss, len(e) * weights @ e**2) / pilot.freedom
+    return np.array([pilot.coefs[features] + scores @ e / slopes, variances])
