@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from .._core import Response
 from .._data.scaling import ROUNDING
 from .._data.weights import Observations
 from .._params import Options
-from .._result.record import Record
 from .._runtime.parallel import map_tasks
 from .._runtime.progress import Progress, poll
 from .._selection.criteria import EXACT_FIT
@@ -21,8 +19,6 @@ from .._solver.problem import Problem
 from .._typing import Floats, Ints
 from .estimates import Estimates
 
-NEAR_TWIN = 0.9  # a squared correlation above which the nearest column is not penalised
-VARIANCE_PRICE = 1.05  # the factor in the standard error that is paid for less bias
 WIDE_LOOK_AHEAD = 1 / 3  # of the rows: what a column's LASSO adds to twice its best model
 TASK_FEATURES = 32
 LARGEST_RANKED = 5000  # rows: with more, wide data is taken to have full rank
@@ -58,28 +54,22 @@ def debiased_lasso(
 
 def _least_aicc(
     problem: Problem, factor: Floats | None, n: int, ahead: int | None = None
-) -> tuple[Record, int]:
-    """The LASSO's path, and that knot of it."""
+) -> tuple[Ints, Floats]:
+    """The support of that knot of the LASSO, and its coefficients on unit columns."""
     tracer, count = Tracer(problem, Options(), factor), Observations(n, 1, n)
     record, fits = guiding_lasso(tracer, n, count, "normalized", 0, ahead)
-    return record, int(fits.corrected(2).argmin())
-
-
-def _residual(X: Columnwise, y: Floats, record: Record, knot: int) -> tuple[Ints, Floats, Floats]:
-    """The support at a knot, its coefficients on unit columns, and what they leave of y."""
-    entries = slice(*record.starts[knot : knot + 2])
+    entries = slice(*record.starts[fits.corrected(2).argmin() :][:2])
     labels, coefs = record.coef_labels[entries], record.coefs[entries]
-    support, coefs = record.features[labels[coefs != 0]], (coefs * record.norms[labels])[coefs != 0]
-    return support, coefs, y - coefs @ X.unit_columns(support)
+    return record.features[labels[coefs != 0]], (coefs * record.norms[labels])[coefs != 0]
 
 
 def _pilot(X: Columnwise) -> Pilot:
     (n, p), y = X.sample.shape, X.centred_y()
-    support, values, residual = _residual(X, y, *_least_aicc(X.problem(), None, n))
-    Q, R = np.linalg.qr(X.unit_columns(support).T)
-    duals = solve_triangular(R, Q.T) if len(support) else Q.T
+    support, values = _least_aicc(X.problem(), None, n)
+    Q, R = np.linalg.qr((columns := X.unit_columns(support)).T)
+    duals = np.linalg.solve(R, Q.T)
     duals /= np.linalg.norm(duals, axis=1, keepdims=True)
-    coefs = np.bincount(support, values, p)
+    coefs, residual = np.bincount(support, values, p), y - values @ columns
     rss = max(residual @ residual, EXACT_FIT * y @ y)
     return Pilot(coefs, support, Q.T, duals, residual, rss, n - len(support) - 1)
 
@@ -97,23 +87,20 @@ def _rank(X: Columnwise) -> int:
 def _nodewise(
     X: Columnwise, shared: Problem, j: int, column: Floats, correlations: Floats, rows: int
 ) -> Floats:
-    """What the other columns leave of this one, in a LASSO."""
-    factor, squares = np.ones(len(correlations)), correlations**2
-    factor[j], squares[j] = np.inf, 0
-    if squares.max() > NEAR_TWIN:
-        factor[squares.argmax()] = 0
+    """What least squares leaves of column j, on the others that its LASSO selects.
+
+    The LASSO's own residual would stay correlated with each of them, and take on their effects.
+    """
+    factor = np.ones(len(correlations))
+    factor[j] = np.inf
     response = Response(shared.design, column, 1.0, correlations)
     problem = shared._replace(response=response, y_mean=0.0, total_squares=1.0)
     ahead = int(WIDE_LOOK_AHEAD * rows) + 1 if len(factor) >= rows else None
-    record, best = _least_aicc(problem, factor, rows, ahead)
-    if record.rss[best] <= EXACT_FIT:
-        return 0 * column
-    # By the LASSO's conditions, z'x = |z|^2 + r times the penalty.
-    sizes = (record.norms * factor[record.features])[record.coef_labels] * np.abs(record.coefs)
-    rss = record.rss.clip(EXACT_FIT)
-    errors = np.sqrt(rss) / (rss + record.r * record.row_sums(sizes))
-    last = np.flatnonzero(errors <= VARIANCE_PRICE * errors[best])[-1]
-    return _residual(X, column, record, int(last))[2]
+    others = X.unit_columns(_least_aicc(problem, factor, rows, ahead)[0])
+    gram, score = others @ others.T, column
+    for _ in range(2):  # the second pass removes the rounding of the normal equations
+        score = score - np.linalg.solve(gram, others @ score) @ others
+    return score * (score @ score > EXACT_FIT)
 
 
 def _batch(X: Columnwise, pilots: list[Pilot], features: Ints, rows: int) -> Floats:

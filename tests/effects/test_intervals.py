@@ -69,9 +69,8 @@ def by_the_manual(X, y, j):
 
     coefs, residuals, best = lasso(Z, y)
     b, e = coefs[best], residuals[best]
-    _, scores, best = lasso(np.delete(Z, j, 1), Z[:, j])
-    errors = np.linalg.norm(scores, axis=1) / (scores @ Z[:, j])
-    z = scores[np.argmax(errors > 1.05 * errors[best]) - 1]
+    coefs, _, best = lasso(rest := np.delete(Z, j, 1), Z[:, j])
+    z = sm.OLS(Z[:, j], sm.add_constant(rest[:, coefs[best] != 0])).fit().resid
     others = Z[:, (b != 0) & (np.arange(len(b)) != j)]
     u = z - others @ np.linalg.lstsq(others, z, rcond=None)[0]
     w, freedom = u / (u @ Z[:, j]), n - np.count_nonzero(b) - 1
@@ -112,14 +111,15 @@ def test_coverage_and_familywise_error(request, rng, name):
     assert name == "gasoline" or (adjusted[betas != 0] <= 0.05).mean() > 0.15
 
 
-def test_a_confounded_treatment_without_effect_is_covered(rng):
+@pytest.mark.parametrize(("pull", "effect"), [(1, 1), (0.5, 0.3)])
+def test_a_confounded_treatment_without_effect_is_covered(rng, pull, effect):
     covered = []
-    for _ in range(100):
+    for _ in range(300):
         X = rng.standard_normal((100, 150))
-        X[:, 0] += X[:, 1:5].sum(axis=1)
-        result = confidence_intervals(X, X[:, 1:5].sum(axis=1) + rng.standard_normal(100), 0.95, 0)
+        X[:, 0] += pull * (confounding := X[:, 1:5].sum(axis=1))
+        result = confidence_intervals(X, effect * confounding + rng.standard_normal(100), 0.95, 0)
         covered.append(result.lower[0] < 0 < result.upper[0])
-    assert np.mean(covered) >= 0.88
+    assert np.mean(covered) >= 0.92
 
 
 def test_a_nearly_equal_column_does_not_lend_its_effect(rng):
