@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def responses(X: Floats, draws: int, seed: int) -> Iterator[tuple[Floats, Floats
 def error_rates(X: Floats, draws: int, seed: int) -> tuple[float, float, float, float]:
     """The coverage of zeros and of nonzeros, and by Holm the familywise error and the power."""
     betas, Y = map(np.array, zip(*responses(X, draws, seed), strict=True))
-    results = confidence_intervals(X, Y.T, progress=False)
+    results: Any = confidence_intervals(X, Y.T, progress=False)
     lower, upper, adjusted = np.array([(a.lower, a.upper, a.p_holm) for a in results]).swapaxes(
         0, 1
     )

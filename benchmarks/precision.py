@@ -66,8 +66,8 @@ def real_sets() -> None:
         ratios = run_r("glasso", X=X, r=r)[0] / default, ours / short, whole / long
         row(name, f"{n} x {p}", milliseconds(default), *(f"{ratio:.2f}" for ratio in ratios))
 
-    titles = "CLIMECV, ms", "GraphicalLassoCV over that", "held-out log-likelihoods"
-    heading("Cross-validation, real data", "data", *titles)
+    columns = "CLIMECV, ms", "GraphicalLassoCV over that", "held-out log-likelihoods"
+    heading("Cross-validation, real data", "data", *columns)
     for name in sorted(sets.keys() & {"crime", "diabetes64", "eyedata", "hitters"}):
         test = np.arange(len(X := sets[name])) % 4 == 0
         models = CLIMECV(), GraphicalLassoCV()

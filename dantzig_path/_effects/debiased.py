@@ -69,8 +69,8 @@ def _pilot(X: Columnwise) -> Pilot:
     Q, R = np.linalg.qr((columns := X.unit_columns(support)).T)
     duals = np.linalg.solve(R, Q.T)
     duals /= np.linalg.norm(duals, axis=1, keepdims=True)
-    coefs, residual = np.bincount(support, values, p), y - values @ columns
-    rss = max(residual @ residual, EXACT_FIT * y @ y)
+    coefs, residual = np.bincount(support, values, p).astype(float), y - values @ columns
+    rss = max(float(residual @ residual), float(EXACT_FIT * y @ y))
     return Pilot(coefs, support, Q.T, duals, residual, rss, n - len(support) - 1)
 
 

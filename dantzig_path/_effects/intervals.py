@@ -120,7 +120,7 @@ class ConfidenceIntervals:
         clear, words = self.p_holm[rows] <= alpha, f"significant at {100 * alpha:.3g}% (Holm)"
         for kind, colour, label in (
             (clear, "C3", words),
-            (known & ~clear, "0.4", "not significant"),
+            (known & ~clear, "0.4", "not significant (Holm)"),
         ):
             if len(i := np.flatnonzero(kind)):
                 ax.hlines(i, lower[i], upper[i], colour)

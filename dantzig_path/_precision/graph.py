@@ -42,8 +42,8 @@ def colour_scale(ax: "Axes", strengths: Floats) -> "ScalarMappable":
 
 def size_in_points(ax: "Axes") -> Floats:
     """The width and the height, once the figure is laid out."""
-    ax.figure.draw_without_rendering()
-    return ax.get_window_extent().size * 72 / ax.figure.dpi
+    ax.figure.figure.draw_without_rendering()
+    return np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
 
 
 def plot_graph(partial: sp.csr_array, names: Names, ax: "Axes | None") -> "Axes":

@@ -57,7 +57,7 @@ def plot_network(
         places, boxes = _draw_names(ax, list(graph), places, move=layout is None)
         _draw_edges(ax, _clear_arcs(edges, places, boxes), edges.data, scale, 5)
     else:
-        ax.scatter(*places.T, 6, "0.2", linewidths=0, zorder=3)
+        ax.scatter(places[:, 0], places[:, 1], 6, "0.2", linewidths=0, zorder=3)
         _draw_edges(ax, places[np.column_stack((edges.row, edges.col))], edges.data, scale, 1.5)
     return ax
 
