@@ -1,0 +1,143 @@
+"""Reads a table of factors as experimenters type it, and codes each factor."""
+
+import math
+from collections.abc import Mapping
+from itertools import count, islice, product
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.frames import as_frame, column_names, is_dask_frame, is_pandas, is_real
+from .._data.read import is_sparse
+from .._typing import Data, Floats
+
+LEVEL_WORDS = {
+    word: code
+    for code, words in enumerate(
+        (
+            "low lo l - \N{MINUS SIGN}",
+            "mid middle medium med m centre center 0",
+            "high hi h +",
+        ),
+        start=-1,
+    )
+    for word in words.split()
+}
+CODE_DECIMALS = 9  # settings that differ by less, as a share of their range, are one level
+FEWEST_RUNS = 4
+
+
+class Factor(NamedTuple):
+    name: str
+    coding: dict[Any, float | str]  # each level's code, or the name of its indicator
+    linear: dict[str, Floats]  # its one linear term, or its indicators
+    quadratic: dict[str, Floats]
+
+
+class TypedColumn(NamedTuple):
+    name: str
+    values: list[Any]  # None where pandas has a missing value
+    categories: list[Any]  # in their own order, if the column is a categorical
+
+
+def read_factors(table: Data) -> list[Factor]:
+    columns = _typed_columns(table)
+    if not columns:
+        raise ValueError("factors has no columns")
+    if len(lengths := {len(column.values) for column in columns}) > 1:
+        raise ValueError(f"The factors differ in their number of runs: {sorted(lengths)}")
+    if (n := lengths.pop()) < FEWEST_RUNS:
+        raise ValueError(f"Too few runs: screening needs at least {FEWEST_RUNS}, but there are {n}")
+    return list(map(_coded, columns))
+
+
+def _typed_columns(table: Data) -> list[TypedColumn]:
+    if isinstance(table, Mapping):
+        return [_typed(str(name), values) for name, values in table.items()]
+    if (frame := as_frame(table.compute() if is_dask_frame(table) else table, "factors")) is None:
+        array: Data = np.ma.array(table.toarray() if is_sparse(table) else table, object)
+        if array.ndim != 2:
+            raise ValueError(
+                "factors must be a table with a row for each run and a column for each factor, "
+                f"but has shape {array.shape}"
+            )
+        return list(map(_typed, _letters(array.shape[1]), array.T))
+    if is_pandas(frame):
+        return list(map(_typed, column_names(frame), (column for _, column in frame.items())))
+    return [_typed(column.name, column.to_native()) for column in frame.iter_columns()]
+
+
+def _letters(number: int) -> list[str]:
+    """A to Z, then AA, AB and so on."""
+    words = (word for size in count(1) for word in product(ascii_uppercase, repeat=size))
+    return list(map("".join, islice(words, number)))
+
+
+def _typed(name: str, column: Data) -> TypedColumn:
+    if is_pandas(column):
+        values = column.astype(object).where(column.notna(), None).to_numpy().tolist()
+        return TypedColumn(name, values, list(getattr(column.dtype, "categories", ())))
+    if (frame := as_frame(column, name)) is not None:
+        import narwhals.stable.v2 as nw
+
+        series = frame[:, 0]
+        ordered = nw.is_ordered_categorical(series)
+        return TypedColumn(
+            name, series.to_list(), series.cat.get_categories().to_list() if ordered else []
+        )
+    array: Data = np.ma.array(column, object)
+    if array.ndim != 1:
+        raise ValueError(f"Factor {name!r} must have one value for each run")
+    return TypedColumn(name, array.tolist(), [])
+
+
+def _number(level: Any) -> float | None:
+    try:
+        return float(level) if is_real(level) or isinstance(level, str) else None
+    except ValueError:
+        return None
+
+
+def _settings(levels: list[Any]) -> list[float] | None:
+    """A number for each level, unless there are more than two and they have no distances."""
+    numbers = list(map(_number, levels))
+    words = [LEVEL_WORDS.get(str(level).strip().casefold()) for level in levels]
+    for settings in (numbers, words):
+        if len(known := [float(x) for x in settings if x is not None]) == len(levels):
+            return known
+    return [0, 1] if len(levels) == 2 else None
+
+
+def _levels(column: TypedColumn) -> list[Any]:
+    """In a categorical's own order, or else sorted as text."""
+    for value in (used := dict.fromkeys(column.values)):
+        if value is None or not str(value).strip() or not math.isfinite(_number(value) or 0):
+            raise ValueError(
+                f"Factor {column.name!r} has a missing or infinite value, {value!r}, in row "
+                f"{column.values.index(value)}. Fill in the setting that was run, or drop that run."
+            )
+    return [level for level in column.categories if level in used] or sorted(used, key=str)
+
+
+def _coded(column: TypedColumn) -> Factor:
+    name, levels = column.name, _levels(column)
+    settings = _settings(levels)
+    if len(set(settings or levels)) == 1:
+        raise ValueError(
+            f"Factor {name!r} is constant, at {levels[0]!r}, so it can show no effect. Drop it."
+        )
+    position = {level: i for i, level in enumerate(levels)}
+    runs = np.array([position[value] for value in column.values])
+    if settings is None:
+        if len(levels) == len(runs):
+            raise ValueError(f"{name!r} has another label in every run: it is no factor. Drop it.")
+        names = [f"{name}[{level}]" for level in levels]
+        indicators = {term: 1.0 * (runs == i) for i, term in enumerate(names)}
+        return Factor(name, dict(zip(levels, names, strict=True)), indicators, {})
+    codes = np.interp(settings, [min(settings), max(settings)], [-1, 1]).round(CODE_DECIMALS) + 0
+    coding = {levels[i]: codes[i].item() for i in np.argsort(codes, kind="stable")}
+    x, quadratic = codes[runs], {}
+    if len(set(codes)) > 2:
+        quadratic[f"{name}^2"] = x**2 - np.polyval(np.polyfit(x, x**2, 1), x)
+    return Factor(name, coding, {name: x}, quadratic)
