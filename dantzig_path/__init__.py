@@ -2,7 +2,7 @@
 
 Start with `dantzig_path`, which gives a `Path` for every r, or with `DantzigSelectorCV`, which also
 chooses r. `dantzig_solve` is for a single r, `DantzigClassifier` for classes, and `CLIMECV` for
-precision matrices.
+precision matrices. `confidence_intervals` and `screen_effects` say which effects are real.
 """
 
 from importlib import import_module
@@ -29,6 +29,9 @@ from ._solver.one_r import dantzig_solve, dantzig_solve_gram
 if TYPE_CHECKING:
     from ._effects.intervals import ConfidenceIntervals as ConfidenceIntervals
     from ._effects.intervals import confidence_intervals as confidence_intervals
+    from ._effects.screening import screen_effects as screen_effects
+    from ._effects.screening_result import EffectModel as EffectModel
+    from ._effects.screening_result import EffectScreening as EffectScreening
     from ._estimators.classification import DantzigClassifier as DantzigClassifier
     from ._estimators.covariance import CLIME as CLIME
     from ._estimators.covariance import CLIMECV as CLIMECV
@@ -49,9 +52,12 @@ _LAZY = {
     "DantzigSelector": "._estimators.regression",
     "DantzigSelectorCV": "._estimators.regression",
     "DantzigSelectorIC": "._estimators.regression",
+    "EffectModel": "._effects.screening_result",
+    "EffectScreening": "._effects.screening_result",
     "PrecisionPath": "._precision.path",
     "clime_path": "._precision.path",
     "confidence_intervals": "._effects.intervals",
+    "screen_effects": "._effects.screening",
 }
 _SUBMODULES = ("reference", "theory")
 
