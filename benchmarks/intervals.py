@@ -1,7 +1,7 @@
 """The error rates of `confidence_intervals`, and its time beside hidimstat's."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from typing import Any
@@ -13,7 +13,7 @@ from dantzig_path import confidence_intervals
 from .measure import heading, milliseconds, row, side_by_side
 from .problems import Floats, gaussian, real_data
 
-DRAWS = 720
+DRAWS, HARD_DRAWS = 720, 300
 
 
 def designs(seed: int) -> dict[str, Floats]:
@@ -61,12 +61,42 @@ def error_rates(X: Floats, draws: int, seed: int) -> tuple[float, float, float, 
     return inside[~real].mean(), inside[real].mean(), false.mean(), picked[real].mean()
 
 
+def confounded(count: int, seed: int) -> tuple[Floats, Floats]:
+    """The first column has no effect, and shares a variance of 1 with y through `count` others."""
+    X, beta = np.random.default_rng(seed).standard_normal((100, 150)), np.zeros(150)
+    beta[1 : count + 1] = count**-0.5
+    X[:, 0] += X @ beta
+    return X, beta
+
+
+def alternating(count: int, size: float, correlation: float, seed: int) -> tuple[Floats, Floats]:
+    beta = np.pad(np.resize([size, -size], count), (0, 500 - count))
+    return gaussian(100, 500, seed, correlation)[0], beta
+
+
+HARD_CASES = {
+    **{f"no effect, {k} confounders, 100 x 150": partial(confounded, k) for k in (4, 10, 30)},
+    "two neighbours that cancel, Toeplitz 0.9": partial(alternating, 2, 10, 0.9),
+    "40 active features, independent": partial(alternating, 40, 5, 0),
+}
+
+
+def covered(case: Callable[[int], tuple[Floats, Floats]], seed: int) -> bool:
+    X, beta = case(seed)
+    y = X @ beta + np.random.default_rng([seed, 1]).standard_normal(len(X))
+    result = confidence_intervals(X, y, features=0)
+    return bool(result.lower[0] <= beta[0] <= result.upper[0])
+
+
 def run(seed: int) -> None:
     titles = "zeros covered", "nonzeros covered", "familywise error", "power"
     heading(f"Confidence intervals, % of {DRAWS} draws", "design", "n x p", *titles)
     for name, X in designs(seed).items():
         rates = (f"{100 * rate:.1f}" for rate in error_rates(X, DRAWS, seed))
         row(name, "{} x {}".format(*X.shape), *rates)
+    heading(f"One coefficient of a hard case, % of {HARD_DRAWS} draws", "case", "covered")
+    for name, case in HARD_CASES.items():
+        row(name, f"{100 * np.mean([covered(case, seed + i) for i in range(HARD_DRAWS)]):.0f}")
     times(seed)
 
 
