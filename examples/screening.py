@@ -1,23 +1,33 @@
-"""A screening experiment: 20 runs, 7 factors, their 21 interactions, Gauss-Dantzig with BIC."""
+"""Which of seven treatments change the fatigue life of weld-repaired castings?
 
-from itertools import combinations
+The 12 runs are from Hunter, Hodi and Eagar, "High cycle fatigue of weld repaired cast Ti-6Al-4V",
+Metallurgical Transactions A 13 (1982). Hamada and Wu (1992) found F and its interaction with G.
+"""
 
-import numpy as np
+from pathlib import Path
 
-from dantzig_path import DantzigSelectorIC
+from dantzig_path import screen_effects
 
-# A Plackett-Burman design: the cyclic shifts of the squares modulo 19, and a row of low levels.
-generator = np.where(np.isin(np.arange(19), np.arange(19) ** 2 % 19), 1.0, -1.0)
-design = np.vstack([*(np.roll(generator, shift) for shift in range(19)), -np.ones(19)])
-effects = dict(zip("ABCDEFG", design.T, strict=False))
-effects |= {f"{a}:{b}": effects[a] * effects[b] for a, b in combinations("ABCDEFG", 2)}
-X = np.column_stack(list(effects.values()))
+# The level of each factor, A to G, and the logarithm of the lifetime.
+RUNS = {
+    "++-+++-": 6.058,
+    "+-+++--": 4.733,
+    "-+++---": 4.625,
+    "+++---+": 5.899,
+    "++---+-": 7.000,
+    "+---+-+": 5.752,
+    "---+-++": 5.682,
+    "--+-++-": 6.607,
+    "-+-++-+": 5.818,
+    "+-++-++": 5.917,
+    "-++-+++": 5.863,
+    "-------": 4.809,
+}
 
-noise = np.random.default_rng(0).normal(0, 0.5, 20)
-y = 10 + 3 * effects["A"] - 2 * effects["D"] + 1.5 * effects["A:D"] + noise
+result = screen_effects([list(levels) for levels in RUNS], list(RUNS.values()))
+print(result)
 
-# Effects below 0.5 are of no practical interest, so they are dropped before the refit.
-model = DantzigSelectorIC("bic", refit="gauss", threshold=0.5).fit(X, y)
-active = {name: coef for name, coef in zip(effects, model.coef_, strict=True) if coef}
-for name, coef in active.items():
-    print(f"{name:4}{coef:6.2f}")
+picture = Path("output/screening.png")
+picture.parent.mkdir(exist_ok=True)
+result.plot().figure.savefig(picture)
+print(f"\nThe plot is in {picture}")

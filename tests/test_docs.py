@@ -11,6 +11,7 @@ from truth import ROOT
 
 import dantzig_path
 from dantzig_path import reference, theory
+from dantzig_path._effects import intervals, screening
 from dantzig_path._estimators import classification, regression
 from dantzig_path._precision import path
 from dantzig_path._solver import functions, one_r
@@ -78,7 +79,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("module", [functions, one_r, path, regression, classification, theory])
+@pytest.mark.parametrize(
+    "module", [functions, one_r, path, regression, classification, intervals, screening, theory]
+)
 def test_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted > failed == 0
@@ -97,7 +100,9 @@ def test_clime(example, capsys):
 
 
 def test_screening(example):
-    assert example("screening")["active"] == pytest.approx({"A": 3, "D": -2, "A:D": 1.5}, abs=0.3)
+    result = example("screening")
+    assert result["result"].candidates == ["F", "F:G"]
+    assert result["picture"].stat().st_size > 10_000
 
 
 def test_wide_pipeline(example):
