@@ -243,7 +243,7 @@ class Path:
 
         Its columns are r, the number of features, the l1 norm, the share of variance explained
         and the features that enter (+) or leave (-) at the knot. If one that enters has duplicates,
-        a last column names them, as in `coef_table`.
+        a last column names them, as in `coef_table`. A Gram path has no share of variance.
         """
         count = len(self.r)
         if rows is not None:

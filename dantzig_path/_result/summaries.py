@@ -31,6 +31,8 @@ def summary(record: Record, events: list[Event], knots: Ints) -> Table:
         "explained": explained.round(14) + 0.0,
         "events": np.array(changes, object),
     }
+    if record.from_gram:  # which has no y
+        del columns["explained"]
     return _with_duplicates(columns, others)
 
 

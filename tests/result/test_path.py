@@ -116,6 +116,11 @@ def test_summary_and_repr():
     assert f"{len(path.r)} knots" in repr(path)
 
 
+def test_a_gram_path_has_no_share_of_variance():
+    table = dantzig_path_gram(X.T @ X, y @ X).summary()
+    assert list(table) == ["r", "features", "l1_norm", "events"]
+
+
 def test_results_cannot_change_the_path():
     before = path.coef(0.1)
     path.coefs.data[:] = 7
