@@ -10,6 +10,11 @@ import numpy as np
 from .._typing import Data, Names
 from .frames import PLAIN, as_frame, column_names, is_dask_frame, is_instance, is_pandas
 
+NO_NAMES = (
+    " X has no column names. In a Pipeline, the earlier steps keep them if you call "
+    'set_output(transform="pandas") on it.'
+)
+
 
 def feature_name(names: Names, feature: int) -> str:
     return f"x{feature}" if names is None else names[feature]
@@ -117,8 +122,9 @@ def by_position(values: Mapping[Any, Any], count: int, names: Names, what: str) 
     )
     known = set(labels)
     if unknown := [key for key, label in zip(values, keys, strict=True) if label not in known]:
+        lost = names is None and isinstance(unknown[0], str)
         raise ValueError(
             f"{what} names {unknown[0]!r}, which is not a feature of X. "
-            f"Those are {labels[0]!r} to {labels[-1]!r}."
+            f"Those are {labels[0]!r} to {labels[-1]!r}." + NO_NAMES * lost
         )
     return dict(zip(positions_of(keys, labels, what), values.values(), strict=True))

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from truth import assert_same_path, regression
 
 from dantzig_path import DantzigSelector, DantzigSelectorCV, dantzig_path, dantzig_path_gram
@@ -210,3 +212,10 @@ def test_integer_keys_are_names_where_columns_have_them():
 def test_a_bad_mapping_of_penalty_factors(data, factor, message):
     with pytest.raises(ValueError, match=message):
         dantzig_path(data, y, penalty_factor=factor)
+
+
+def test_names_that_a_pipeline_lost_get_the_remedy():
+    pipeline = make_pipeline(StandardScaler(), DantzigSelector(penalty_factor={"dose": 0}))
+    with pytest.raises(ValueError, match=r'set_output\(transform="pandas"\)'):
+        pipeline.fit(pd.DataFrame(COLUMNS), y)
+    assert pipeline.set_output(transform="pandas").fit(pd.DataFrame(COLUMNS), y)[-1].coef_[0]
