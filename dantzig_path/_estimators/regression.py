@@ -14,9 +14,9 @@ from .._data.read import per_response, read_array, read_responses
 from .._data.sample import Sample
 from .._data.weights import WeightKind, count_observations
 from .._params import require_choice, require_number
-from .._result.plot import plot_selection
+from .._result.plot import plot_criterion
 from .._result.table import Table
-from .._result.view import Log, criterion_view
+from .._result.view import Log
 from .._runtime.progress import Progress
 from .._selection.criteria import Criterion
 from .._selection.fitting import fit_at, fit_by_criterion, fit_by_validation
@@ -312,9 +312,9 @@ class DantzigSelectorIC(_Regressor):
             each = [(task, self.criterion, weight, self.weight_kind) for task in tasks]
             results = self._map(fit_by_criterion, each, job)
         self._curves = [result[1:] for result in results]
-        self.criterion_r_ = gathered([r for r, _ in self._curves], list)
-        self.criterion_ = gathered([scores for _, scores in self._curves], list)
-        self._keep([fit for fit, _, _ in results])
+        self.criterion_r_ = gathered([r for r, _, _ in self._curves], list)
+        self.criterion_ = gathered([scores for _, scores, _ in self._curves], list)
+        self._keep([result[0] for result in results])
         return self
 
     def plot(
@@ -322,10 +322,10 @@ class DantzigSelectorIC(_Regressor):
     ) -> "Axes":
         """Draw the criterion against r, until it is well past its minimum, with the choice.
 
-        Of several responses, `response` gives the position.
+        A refit is drawn in steps, at the least score of each support. Of several responses,
+        `response` gives the position.
         """
         k = self._position(response)
         name = {"aic": "AIC", "aicc": "AICc", "bic": "BIC"}[self.criterion]
-        (r, scores), chosen = self._curves[k], np.atleast_1d(self.r_)[k]
-        end, log = criterion_view(r, scores, chosen, log)
-        return plot_selection(ax, r[r >= end], scores[r >= end], None, {"least": chosen}, name, log)
+        (r, scores, jumps), chosen = self._curves[k], np.atleast_1d(self.r_)[k]
+        return plot_criterion(ax, r, scores, jumps, chosen, name, log)

@@ -9,7 +9,7 @@ from .._params import require_choice, require_number
 from .._runtime.extras import import_extra
 from .._typing import Floats, Ints
 from .record import Record
-from .view import Log, view
+from .view import Log, criterion_view, view
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -274,6 +274,7 @@ def plot_selection(
     choices: dict[str, float],
     name: str,
     log: bool,
+    steps: bool = False,
 ) -> "Axes":
     """A score against r, with an optional error band and the chosen values of r."""
     ax = new_axes(ax)
@@ -282,13 +283,34 @@ def plot_selection(
     if band is not None:
         lower, upper = (scores - band)[shown], (scores + band)[shown]
         ax.fill_between(r[shown], lower, upper, alpha=0.2, linewidth=0, label="one standard error")
-    marker = "." if band is None and shown.sum() < 100 else ""
-    ax.plot(r[shown], scores[shown], color="C0", marker=marker, label=name)
+    marker = "." if band is None and shown.sum() < 100 and not steps else ""
+    style = "steps-post" if steps else "default"
+    ax.plot(r[shown], scores[shown], color="C0", marker=marker, drawstyle=style, label=name)
     made = [(choice, value) for choice, value in choices.items() if not np.isnan(value)]
-    for (choice, value), style in zip(made, PATH_STYLES[1:], strict=False):
+    for (choice, value), dashes in zip(made, PATH_STYLES[1:], strict=False):
         place = max(value, r[shown].min(initial=np.inf)) if log else value
-        ax.axvline(place, color="C3", linestyle=style, label=f"{choice}: r = {value:.4g}")
+        ax.axvline(place, color="C3", linestyle=dashes, label=f"{choice}: r = {value:.4g}")
     _r_axis(ax, log)
     ax.set_ylabel(name)
     ax.legend(fontsize=9)
     return ax
+
+
+def plot_criterion(
+    ax: "Axes | None",
+    r: Floats,
+    scores: Floats,
+    jumps: Floats | None,
+    chosen: float,
+    name: str,
+    log: Log,
+) -> "Axes":
+    """With `jumps`, the stretch below each is drawn at the score of the candidate inside it."""
+    end, log = criterion_view(r, scores, chosen, log)
+    if jumps is None:
+        r, scores = r[r >= end], scores[r >= end]
+    else:
+        tops = jumps[jumps > end]
+        inside = np.append(0, np.searchsorted(-r, -tops, "right"))
+        r, scores = np.array([r[0], *tops, end]), scores[[*inside, inside[-1]]]
+    return plot_selection(ax, r, scores, None, {"least": chosen}, name, log, jumps is not None)

@@ -28,6 +28,7 @@ class Fits(NamedTuple):
     p: int  # the number of penalised features
     intercept: bool
     total_squares: float
+    jumps: Floats | None = None  # the r at which a refitted model can change its support
 
     @property
     def floor(self) -> float:
@@ -87,9 +88,10 @@ def candidate_fits(model: Model, sample: Observations, tracer: Tracer) -> Fits:
         curve = model.curve(model.rows)
     if model.refit.kind == "gauss":  # the fit is constant between breaks
         batches = (knots[i : i + KNOTS_AT_ONCE + 1] for i in range(0, len(knots), KNOTS_AT_ONCE))
-        inside = np.concatenate([middle(model.breaks(batch)) for batch in batches])
+        breaks = np.unique(np.concatenate([model.breaks(batch) for batch in batches]))[::-1]
+        inside = middle(breaks)
     else:
-        inside = curve.minimizers(model.refit.jumps)
+        breaks, inside = curve.breaks, curve.minimizers(model.refit.jumps)
     r = np.union1d(knots, inside.clip(knots[-1], knots[0]))[::-1]
     rss = np.full(len(r), np.inf)
     fits = knot_fits(record, sample, tracer)._replace(r=r, rss=rss, sizes=model.sizes(r))
@@ -97,7 +99,7 @@ def candidate_fits(model: Model, sample: Observations, tracer: Tracer) -> Fits:
     rss[needed] = (
         model.squared_errors(model.rows, r[needed]) if model.refit.jumps else curve(r[needed])
     )
-    return fits
+    return fits._replace(jumps=breaks) if model.refit.jumps else fits
 
 
 def score(fits: Fits, criterion: Criterion, multiplicity: float | None) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from .._runtime.progress import Progress
 from .._solver.dispatch import start_tracer
 from .._solver.driver import Tracer
 from .._typing import Floats
-from .criteria import EXACT_FIT, Criterion, candidate_fits, score
+from .criteria import EXACT_FIT, Criterion, Fits, candidate_fits, score
 from .cross_validation import Folds, Task, Validation
 from .evidence import choose
 from .noise import universal_r
@@ -68,24 +68,25 @@ def fit_by_criterion(
     weight_kind: WeightKind,
     n_jobs: int | None,
     _: Progress | None,
-) -> tuple[Fit, Floats, Floats]:
-    """Also gives the candidate values of r and their scores."""
+) -> tuple[Fit, Floats, Floats, Floats | None]:
+    """Also gives the candidate values of r, their scores, and where a refit's score jumps."""
     count, tracer = observations(task.prepared.sample, weight_kind), _start(task, n_jobs)
     rows = Rows.of(task.prepared)
 
-    def advance(edge: float) -> Reached[tuple[Model, Floats, Floats, Floats]]:
+    def advance(edge: float) -> Reached[tuple[Model, Fits, Floats, Floats]]:
         model = Model(tracer.extend(edge), rows, task.refit)
         fits = candidate_fits(model, count, tracer)
         scores, deviances = score(fits, criterion, multiplicity)
         least = np.exp(deviances.min() / count.n)
-        return (model, fits.r, scores, deviances), fits.r[scores.argmin()], least
+        return (model, fits, scores, deviances), fits.r[scores.argmin()], least
 
     valley = Valley()
     if can_stop_early(rows.sample, task.refit) and not task.options.limited:
         valley = find_valley(tracer, rows, count, criterion, multiplicity)
-    model, r, scores, deviances = search(advance, valley, 0)
-    best = r[choose(model, r, scores, deviances, count.n)]
-    return Fit.of(model, best, 0, model.record.r[-1] if tracer.cut_short else None), r, scores
+    model, fits, scores, deviances = search(advance, valley, 0)
+    best = fits.r[choose(model, fits.r, scores, deviances, count.n)]
+    fit = Fit.of(model, best, 0, model.record.r[-1] if tracer.cut_short else None)
+    return fit, fits.r, scores, fits.jumps
 
 
 class Plan(NamedTuple):

@@ -168,3 +168,26 @@ def test_paths_of_one_kind_are_numbered():
 def test_the_l1_axis_shows_a_moderate_last_stretch():
     path = dantzig_path(*load_diabetes(return_X_y=True))
     assert path.plot(x="l1_norm").lines[0].get_xdata()[-1] == path.l1_norms[-1]
+
+
+@pytest.mark.parametrize("threshold", [0, 5])
+def test_a_refit_is_drawn_in_steps_at_the_score_of_each_support(threshold):
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    model = DantzigSelectorIC(refit="gauss", threshold=threshold, multiplicity=0).fit(X, y)
+    line, n = model.plot().lines[0], len(y)
+    assert line.get_drawstyle() == "steps-post"
+    r, scores = line.get_data()
+    for top, bottom, score in zip(r[1:-1], r[2:], scores[1:], strict=False):
+        for inside in np.linspace(top, bottom, 50)[[1, -2]]:
+            fit = DantzigSelector(inside, refit="gauss", threshold=threshold).fit(X, y)
+            K, error = np.count_nonzero(fit.coef_) + 2, np.mean((y - fit.predict(X)) ** 2)
+            assert_allclose(score, n * np.log(error) + np.log(n) * K * n / (n - K - 1))
+    assert len(r) > 8
+    assert DantzigSelectorIC().fit(X, y).plot().lines[0].get_drawstyle() == "default"
+
+
+@pytest.mark.parametrize("refit", ["gauss", "truncated"])
+@pytest.mark.parametrize("response", [y, 0 * y])
+def test_the_steps_reach_the_least_score(refit, response):
+    model = DantzigSelectorIC(refit=refit).fit(X, response)
+    assert_allclose(min(model.plot(log=False).lines[0].get_ydata()), model.criterion_.min())
