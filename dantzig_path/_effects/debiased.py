@@ -17,7 +17,7 @@ from .._solver.driver import Tracer
 from .._solver.prepared import Columnwise
 from .._solver.problem import Problem
 from .._typing import Floats, Ints
-from .estimates import Estimates
+from .estimates import Estimates, row_variances
 
 WIDE_LOOK_AHEAD = 1 / 3  # of the rows: what a column's LASSO adds to twice its best model
 TASK_FEATURES = 32
@@ -120,5 +120,9 @@ def _debias(pilot: Pilot, features: Ints, columns: Floats, scores: Floats) -> Fl
     slopes = np.einsum("ij,ij->i", projected, columns)
     slopes[slopes**2 <= EXACT_FIT * np.einsum("ij,ij->i", scores, scores)] = np.nan
     weights, e = (projected / slopes[:, None]) ** 2, pilot.residual
-    variances = np.maximum(weights.sum(axis=1) * pilot.rss, len(e) * weights @ e**2) / pilot.freedom
+    n, totals, noise = len(e), weights.sum(axis=1), pilot.rss / pilot.freedom
+    # A noisy row hides its noise from its residual: by its leverage in S, and in this estimate.
+    rest = (1 - 1 / n - (pilot.basis**2).sum(axis=0)) * (1 - weights / totals[:, None])
+    squares = row_variances(e * (pilot.freedom / n) ** 0.5, rest, noise)
+    variances = np.maximum(totals * noise, np.einsum("ij,ij->i", weights, squares))
     return np.array([pilot.coefs[features] + scores @ e / slopes, variances])

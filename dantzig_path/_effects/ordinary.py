@@ -6,10 +6,10 @@ import numpy as np
 
 from .._data.factor import row_factor
 from .._data.sample import Sample
-from .._data.scaling import EPSILON, ROUNDING, live_norms
+from .._data.scaling import ROUNDING, live_norms
 from .._selection.criteria import EXACT_FIT
 from .._typing import Floats, Ints
-from .estimates import Estimates
+from .estimates import Estimates, row_variances
 
 
 def least_squares(sample: Sample, features: Ints) -> Estimates:
@@ -51,11 +51,8 @@ def _sandwich(
     n: int,
     block: Sample,
 ) -> Floats:
-    """A row of leverage 1 has no residual to show its variance, and so gets the common one."""
     centred = block.centred(*shifts)
     X, y = centred[:, 1:-1], centred[:, -1]
     basis = X @ root
     rest = 1 - 1 / n - np.einsum("ij,ij->i", basis, basis)
-    free = rest > EPSILON**0.5
-    squares = np.where(free, ((y - X @ coefs) / np.where(free, rest, 1)) ** 2, noise)
-    return squares @ (basis @ own.T) ** 2
+    return row_variances(y - X @ coefs, rest, noise) @ (basis @ own.T) ** 2
