@@ -1,7 +1,7 @@
 """Confidence intervals and p-values for the coefficients of a linear model."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from html import escape
 from numbers import Integral
@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from .._data.cluster import fetch
-from .._data.labels import by_position, feature_name
+from .._data.frames import is_pandas
+from .._data.labels import by_position, feature_name, select_features
 from .._data.sample import Sample
 from .._params import require_choice, require_number
 from .._result.plot import named_rows
@@ -87,13 +88,20 @@ class ConfidenceIntervals:
         rows = np.argsort(self.p_value, kind="stable")[:most]
         return rows, f"{title}: the {most} least p-values of {count:,}"
 
+    def _footnote(self) -> str:
+        count = np.count_nonzero(np.isnan(self.coef))
+        return bool(count) * (
+            f"Without an estimate: {count}. Such a column is constant, or a combination of others. "
+            "Among dummies, drop one level of each factor."
+        )
+
     def __repr__(self) -> str:
         rows, title = self._shown(MOST_SHOWN)
-        return f"{title}\n{self._table(rows)}"
+        return f"{title}\n{self._table(rows)}\n{self._footnote()}".rstrip()
 
     def _repr_html_(self) -> str:
         rows, title = self._shown(MOST_SHOWN)
-        return f"<p>{escape(title)}</p>{self._table(rows)._repr_html_()}"
+        return f"<p>{escape(title)}</p>{self._table(rows)._repr_html_()}{self._footnote()}"
 
     def plot(
         self, ax: "Axes | None" = None, *, top: int = MOST_SHOWN, standardize: bool = True
@@ -152,13 +160,18 @@ def _read_features(features: Data, p: int, names: Names) -> Ints:
     if keys and all(isinstance(key, bool | np.bool_) for key in keys):
         if len(keys) != p:
             raise ValueError(f"As a mask, features needs {p} values, not {len(keys)}")
-        keys, names = np.flatnonzero(keys).tolist(), None
+        mask = select_features(features, names, "features") if is_pandas(features) else keys
+        keys, names = np.flatnonzero(mask).tolist(), None
     if not keys:
         raise ValueError("features is empty")
-    if names and all(isinstance(key, Integral) for key in keys):
-        names = names if any(name.isdigit() for name in names) else None
+    if odd := [key for key in keys if not isinstance(key, Hashable) or isinstance(key, slice)]:
+        raise TypeError(f"features must hold names, positions or booleans, not {odd[0]!r:.60}")
     if (repeated := Counter(map(str, keys)).most_common(1)[0])[1] > 1:
-        raise ValueError(f"features names {repeated[0]!r} more than once")
+        raise ValueError(f"features names {repeated[0]!r} more than once. A mask must be boolean.")
+    if all(isinstance(key, Integral) for key in keys) and not {*map(str, keys)} & {*(names or ())}:
+        if outside := [key for key in keys if not 0 <= key < p]:
+            raise ValueError(f"features has the position {outside[0]}, outside 0 to {p - 1}")
+        return np.array(keys)
     return np.array(list(by_position(dict.fromkeys(keys), p, names, "features")))
 
 

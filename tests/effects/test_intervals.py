@@ -74,7 +74,9 @@ def by_the_manual(X, y, j):
     others = Z[:, (b != 0) & (np.arange(len(b)) != j)]
     u = z - others @ np.linalg.lstsq(others, z, rcond=None)[0]
     w, freedom = u / (u @ Z[:, j]), n - np.count_nonzero(b) - 1
-    variance = max(w @ w * (e @ e), n * w**2 @ e**2) / freedom
+    leverage = sm.OLS(y, sm.add_constant(Z[:, b != 0])).fit().get_influence().hat_matrix_diag
+    c = freedom / n / ((1 - leverage) * (1 - w**2 / (w @ w))) ** 2
+    variance = max(w @ w * (e @ e) / freedom, w**2 @ (c * e**2))
     return (b[j] + z @ e / (u @ Z[:, j])) / norms[j], variance**0.5 / norms[j], freedom
 
 
@@ -120,6 +122,17 @@ def test_a_confounded_treatment_without_effect_is_covered(rng, pull, effect):
         result = confidence_intervals(X, effect * confounding + rng.standard_normal(100), 0.95, 0)
         covered.append(result.lower[0] < 0 < result.upper[0])
     assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize("shape", [(59, 30), (100, 200)])
+def test_a_few_noisy_rows_do_not_make_their_feature_significant(rng, shape):
+    false = []
+    for _ in range(8):
+        X = rng.standard_normal(shape)
+        X[:, 0] = np.arange(len(X)) < 10
+        Y = X[:, [1]] + (1 + 2 * X[:, [0]]) * rng.standard_normal((len(X), 80))
+        false += [result.p_value[0] < 0.05 for result in confidence_intervals(X, Y, features=0)]
+    assert np.mean(false) <= 0.07
 
 
 def test_a_nearly_equal_column_does_not_lend_its_effect(rng):
@@ -189,6 +202,7 @@ def test_features_choose_the_rows_and_the_adjustment(shape):
         (confidence_intervals(frame, y, features=np.array([9, 2])), [9, 2]),
         (confidence_intervals(frame, y, features="g5"), [5]),
         (confidence_intervals(frame, y, features=np.arange(shape[1]) < 2), [0, 1]),
+        (confidence_intervals(frame, y, features=(frame.sum() == frame.g3.sum())[::-1]), [3]),
     ]:
         assert result.feature_names == tuple(f"g{j}" for j in rows)
         assert_allclose(figures(result), figures(whole)[:, rows], 1e-6)
@@ -196,6 +210,9 @@ def test_features_choose_the_rows_and_the_adjustment(shape):
         assert_allclose(result.p_bh, multipletests(result.p_value, method="fdr_bh")[1])
     numbered = pd.DataFrame(X, columns=np.arange(shape[1])[::-1])
     assert confidence_intervals(numbered, y, features=[0]).features == [shape[1] - 1]
+    assert confidence_intervals(frame.rename(columns={"g4": "2020"}), y, features=0).features == [0]
+    with pytest.raises(TypeError, match="names, positions or booleans"):
+        confidence_intervals(X, y, features=np.nonzero(X[0]))
 
 
 def test_a_feature_costs_one_path_and_x_is_read_once(monkeypatch):
@@ -209,8 +226,9 @@ def test_a_feature_costs_one_path_and_x_is_read_once(monkeypatch):
 def test_the_table_and_the_plot(rng):
     X = pd.DataFrame(rng.standard_normal((200, 40)) * 3).add_prefix("<b>$^$").assign(flat=1)
     result = confidence_intervals(X, X.iloc[:, 35] + rng.standard_normal(200))
-    title, heading, first, *rest = str(result).splitlines()
+    title, heading, first, *rest, footnote = str(result).splitlines()
     assert title == "95% intervals by least squares: the 30 least p-values of 41"
+    assert footnote.startswith("Without an estimate: 1.")
     assert heading.split() == list(result.table())
     assert (first.split()[0], len(rest), len(result.table())) == ("<b>$^$35", 29, 41)
     assert "<b>" not in result._repr_html_()
@@ -233,6 +251,7 @@ def test_the_table_and_the_plot(rng):
         (lambda X, y: (X, y), {"features": []}, "is empty"),
         (lambda X, y: (X, y), {"features": ["age"]}, "'age', which is not a feature"),
         (lambda X, y: (X, y), {"features": [1, 1]}, "more than once"),
+        (lambda X, y: (X, y), {"features": -1}, "position -1, outside 0 to"),
         (lambda X, y: (X, y), {"features": [True]}, "As a mask"),
         (lambda X, y: (X, y), {"n_jobs": 0}, "n_jobs"),
         (lambda X, y: (X[:3], y[:3]), {}, "at least 4 rows"),
