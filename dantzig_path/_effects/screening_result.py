@@ -137,8 +137,8 @@ class EffectScreening:
             "The best model of main effects alone:",
             _model_table([mains]),
         ]
-        if len(models[0].estimates) == self._runs // 2 + 1 < len(self.effect_probabilities):
-            blocks.insert(2, "The best model is as large as the runs allow: there may be more.")
+        if len(models[0].estimates) in range(self._runs // 2 + 1, len(self.effect_probabilities)):
+            blocks.insert(2, "The best model is large for so few runs: there may be more effects.")
         shown = {name for model in (*models, mains) for name in model.estimates} | {*dict(effects)}
         if long := [
             name for name in self.effect_probabilities if name in shown and "..." in _brief(name)
