@@ -55,7 +55,7 @@ def paths(folder: Path) -> Results:
     yield "LASSO", certified(dp.lasso_path(X, y), X, y)
     yield "Gram", certified(dp.dantzig_path_gram(X.T @ X, y @ X), X.T @ X, y @ X)
     powers = np.vander(np.linspace(0, 1, 40), 11)[:, :-1]
-    hard = dp.dantzig_path(powers, y)
+    hard: Any = dp.dantzig_path(powers, y)
     assert hard.certify(powers, y).ok and "double-double" in hard.stats.arithmetic
     yield "double-double", hard.rss(hard.r[0] * 1e-3)
     yield "one r", dp.dantzig_solve(LARGE, large_y, 2.5).coef
@@ -92,7 +92,8 @@ def estimators() -> Results:
     }.items():
         yield name, graph.fit(chain).precision_
     graph.plot_network().figure.figure.savefig(io.BytesIO())
-    assert (columns := dp.clime_path(X)).certify(X).ok
+    columns = dp.clime_path(X)
+    assert columns.certify(X).ok
     yield "CLIME's path", columns.precision(0.3).toarray()
 
 
@@ -120,7 +121,8 @@ def main(action: str, folder: Path) -> None:
     entries = [name for name in dir(dp) if re.match("[a-z]|CLIME|Dantzig(Sel|Cl)", name)]
     source = Path(__file__).read_text("utf-8")
     assert not [name for name in entries if not re.search(rf"\b{name}[(.]", source)]
-    found = {name: np.array(value) for name, value in (*paths(folder), *estimators(), *effects())}
+    results = *paths(folder), *estimators(), *effects()
+    found: dict[str, Any] = {name: np.array(value) for name, value in results}
     print(platform.system(), platform.machine(), "with the kernels", *_core.kernel_builds())
     if action == "write":
         np.savez(folder / "results.npz", **found)

@@ -6,6 +6,8 @@ Metallurgical Transactions A 13 (1982). Hamada and Wu (1992) found F and its int
 
 from pathlib import Path
 
+from matplotlib import pyplot
+
 from dantzig_path import screen_effects
 
 # The level of each factor, A to G, and the logarithm of the lifetime.
@@ -29,5 +31,6 @@ print(result)
 
 picture = Path("output/screening.png")
 picture.parent.mkdir(exist_ok=True)
-result.plot().figure.savefig(picture)
+result.plot()
+pyplot.savefig(picture)
 print(f"\nThe plot is in {picture}")

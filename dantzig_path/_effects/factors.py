@@ -1,7 +1,8 @@
 """Reads a table of factors as experimenters type it, and codes each factor."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from itertools import count, islice, product
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -37,8 +38,8 @@ class Factor(NamedTuple):
 
 class TypedColumn(NamedTuple):
     name: str
-    values: list[Any]  # None where pandas has a missing value
-    categories: list[Any]  # in their own order, if the column is a categorical
+    values: list[Any]
+    categories: list[Any] | None  # of a categorical, in their order if they have one
 
 
 def read_factors(table: Data) -> list[Factor]:
@@ -75,34 +76,46 @@ def _letters(number: int) -> list[str]:
 
 
 def _typed(name: str, column: Data) -> TypedColumn:
-    if is_pandas(column):
-        values = column.astype(object).where(column.notna(), None).to_numpy().tolist()
-        return TypedColumn(name, values, list(getattr(column.dtype, "categories", ())))
-    if (frame := as_frame(column, name)) is not None:
+    if is_pandas(column) or (frame := as_frame(column, name)) is None:
+        array: Data = np.ma.array(column, object)
+        if array.ndim != 1:
+            raise ValueError(f"Factor {name!r} must have one value for each run")
+        values, order = array.tolist(), getattr(getattr(column, "dtype", None), "categories", None)
+    else:
         import narwhals.stable.v2 as nw
 
         series = frame[:, 0]
-        ordered = nw.is_ordered_categorical(series)
-        return TypedColumn(
-            name, series.to_list(), series.cat.get_categories().to_list() if ordered else []
-        )
-    array: Data = np.ma.array(column, object)
-    if array.ndim != 1:
-        raise ValueError(f"Factor {name!r} must have one value for each run")
-    return TypedColumn(name, array.tolist(), [])
+        values, order = series.to_list(), [] if series.dtype == nw.Categorical else None
+        if nw.is_ordered_categorical(series):
+            order = series.cat.get_categories()
+    return TypedColumn(name, _tidied(values), None if order is None else _tidied(order))
+
+
+def _tidied(values: Iterable[Any]) -> list[Any]:
+    """Text without the spaces around it, and None for pandas's missing values."""
+    known = (None if type(value).__name__ in ("NAType", "NaTType") else value for value in values)
+    return [value.strip() if isinstance(value, str) else value for value in known]
 
 
 def _number(level: Any) -> float | None:
     try:
-        return float(level) if is_real(level) or isinstance(level, str) else None
+        if isinstance(level, str):
+            return float(level.replace("\N{MINUS SIGN}", "-"))
+        return float(level) if is_real(level) else None
     except ValueError:
         return None
 
 
-def _settings(levels: list[Any]) -> list[float] | None:
+def _natural_order(level: Any) -> list[str | float]:
+    """Alphabetical, but with "5%" before "10%"."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", str(level))
+    return [float(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _settings(levels: list[Any], categorical: bool) -> list[float] | None:
     """A number for each level, unless there are more than two and they have no distances."""
-    numbers = list(map(_number, levels))
-    words = [LEVEL_WORDS.get(str(level).strip().casefold()) for level in levels]
+    numbers = [None if categorical and len(levels) > 2 else _number(level) for level in levels]
+    words = [LEVEL_WORDS.get(str(level).casefold()) for level in levels]
     for settings in (numbers, words):
         if len(known := [float(x) for x in settings if x is not None]) == len(levels):
             return known
@@ -112,17 +125,18 @@ def _settings(levels: list[Any]) -> list[float] | None:
 def _levels(column: TypedColumn) -> list[Any]:
     """In a categorical's own order, or else sorted as text."""
     for value in (used := dict.fromkeys(column.values)):
-        if value is None or not str(value).strip() or not math.isfinite(_number(value) or 0):
+        if value is None or value == "" or not math.isfinite(_number(value) or 0):
             raise ValueError(
                 f"Factor {column.name!r} has a missing or infinite value, {value!r}, in row "
                 f"{column.values.index(value)}. Fill in the setting that was run, or drop that run."
             )
-    return [level for level in column.categories if level in used] or sorted(used, key=str)
+    own = [level for level in dict.fromkeys(column.categories or ()) if level in used]
+    return own or sorted(used, key=_natural_order)
 
 
 def _coded(column: TypedColumn) -> Factor:
     name, levels = column.name, _levels(column)
-    settings = _settings(levels)
+    settings = _settings(levels, column.categories is not None)
     if len(set(settings or levels)) == 1:
         raise ValueError(
             f"Factor {name!r} is constant, at {levels[0]!r}, so it can show no effect. Drop it."

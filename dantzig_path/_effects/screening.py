@@ -1,10 +1,12 @@
 """Which effects of a screening experiment are active."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Literal
 
 import numpy as np
 
+from .._data.frames import is_pandas
 from .._data.labels import require_same_rows
 from .._data.read import read_vector
 from .._params import require_choice, require_number
@@ -67,7 +69,9 @@ def screen_effects(
     require_choice("interactions", interactions, ("auto", "none", "linear", "all"))
     if search_width is not None:
         require_number("search_width", search_width, Integral, 1)
-    require_same_rows(factors=factors, y=y)
+    columns = factors.items() if isinstance(factors, Mapping) else ()
+    named = {f"factors[{name!r}]": column for name, column in columns if is_pandas(column)}
+    require_same_rows(**named, factors=factors, y=y)
     coded = read_factors(factors)
     terms = build_terms(coded, interactions)
     response, spread = _unit_response(y, coded, terms)

@@ -28,7 +28,7 @@ def enumerated(mains, y):
         if f != g and "^" not in a + b:
             terms[f"{a}:{b}"] = ({f, g}, mains[f, a] * mains[g, b])
     weights, g = {}, n * 4.0 ** np.arange(7)
-    for k in range(n // 2 + 2):
+    for k in range(n - 1 if len(terms) < n else n // 2 + 2):
         for model in combinations(terms, k):
             X = np.array([np.ones(n), *(terms[name][1] for name in model)]).T
             if np.linalg.matrix_rank(X) <= k:
@@ -156,7 +156,15 @@ def test_a_quadratic_term_is_orthogonal_to_the_linear_one(rng):
     ("low", "high"),
     [
         *((0, 1), (False, True), (-20.5, -3.0), ("9", "10"), ("-1", "+1")),
-        *(("low", "high"), (" Low", "HIGH"), ("-", "+"), ("L", "H"), ("off", "on")),
+        *(
+            ("low", "high"),
+            ("Low", "HIGH"),
+            ("\N{MINUS SIGN}1", "+1"),
+            ("5%", "10%"),
+            ("-", "+"),
+            ("L", "H"),
+            ("off", "on"),
+        ),
     ],
 )
 @pytest.mark.parametrize("container", [dict, pd.DataFrame, pl.DataFrame, pa.table, "rows"])
@@ -173,10 +181,10 @@ def test_a_categorical_keeps_its_order_unless_its_words_have_one(rng):
     labels, y = ["slow", "fast"] * 4, rng.standard_normal(8)
     order = ["stopped", "slow", "fast"]
     for column in (
-        pd.Series(pd.Categorical(labels, order)),
+        pd.Series(categorical := pd.Categorical(labels, order)),
         pl.Series(labels, dtype=pl.Enum(order)),
     ):
-        for table in ({"v": column}, column.rename("v").to_frame()):
+        for table in ({"v": column}, column.rename("v").to_frame(), {"v": categorical}):
             assert screen_effects(table, y).coding["v"] == {"slow": -1, "fast": 1}
     table = pd.DataFrame({"v": ["low", "high"] * 4}, dtype="category")
     assert screen_effects(table, y).coding["v"] == {"low": -1, "high": 1}
@@ -190,6 +198,23 @@ def test_labels_get_indicators_and_words_get_numbers(rng):
     assert result.models[0].estimates == pytest.approx({"metal[zinc]": 5, "heat^2": -4}, abs=0.5)
     assert "an indicator for each of iron, tin, zinc" in repr(result)
     assert "low as -1, mid as 0, high as 1" in repr(result)
+
+
+def test_a_categorical_of_numbers_has_labels_and_spaces_make_no_level(rng):
+    batches, y = ["101", "205", "317"] * 4, rng.standard_normal(12)
+    for column in (pd.Categorical(map(int, batches)), pl.Series(batches, dtype=pl.Categorical)):
+        assert "batch[205]" in screen_effects({"batch": column}, y).effect_probabilities
+    assert screen_effects({"metal": ["tin", "zinc", "zinc "] * 4}, y).coding["metal"] == {
+        "tin": -1,
+        "zinc": 1,
+    }
+
+
+@pytest.mark.parametrize("factors", [8, 11])
+def test_more_main_effects_than_half_the_runs(rng, factors):
+    y = 10 * PB12[:, :8].sum(axis=1) + rng.standard_normal(12)
+    assert set(screen_effects(PB12[:, :factors], y, "none").candidates) >= set("ABCDEFGH")
+    assert set(screen_effects(PB12[:, :factors], y).main_effects_model.estimates) >= set("ABCDEFGH")
 
 
 def test_centre_points_show_curvature_but_not_whose(rng):
@@ -252,7 +277,7 @@ def test_the_report_starts_with_the_evidence_and_shows_main_effects_alone(rng):
     assert "of main effects alone:\n\nprobability" in repr(result)
     assert "&lt;b&gt;:$x^$" in result._repr_html_()
     assert "<b>" not in result._repr_html_()
-    assert "as large as the runs allow" not in repr(result)
+    assert "large for so few runs" not in repr(result)
     ax = result.plot(top=1)
     assert [label.get_text() for label in ax.get_yticklabels()] == result.candidates
     assert [bar.get_width() for bar in ax.patches] == [*result.effect_probabilities.values()][:2]
@@ -262,7 +287,7 @@ def test_the_report_starts_with_the_evidence_and_shows_main_effects_alone(rng):
 
 def test_the_report_says_when_the_runs_limit_the_model(rng):
     y = PB12[:, :8] @ 1.8 ** np.arange(8) + rng.normal(0, 0.01, 12)
-    assert "as large as the runs allow" in repr(screen_effects(PB12[:, :8], y, "none"))
+    assert "large for so few runs" in repr(screen_effects(PB12, y, "none"))
 
 
 Y = np.arange(12.0) ** 2
@@ -286,6 +311,9 @@ RUN = [0, 1] * 6
         ({"a": RUN, "b": 3}, Y, "'b' must have one value for each run"),
         (pd.DataFrame(PB12[:, :2], columns=["a", "a"]), Y, "both named 'a'"),
         (dict(zip(["a", "b", "a:b"], PB12.T, strict=False)), Y, "both named 'a:b'"),
+        ({"a": [pd.NA, 1] * 6}, Y, "'a' has a missing"),
+        ({"a": [pd.NaT, "x", "y"] * 4}, Y, "'a' has a missing"),
+        ({"a": pd.Series(RUN)}, pd.Series(Y)[::-1], "in another order"),
         ({}, Y, "no columns"),
         (RUN, Y, "a row for each run"),
         ([[0], [1], [1]], Y[:3], "Too few runs"),
