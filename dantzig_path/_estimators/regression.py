@@ -92,7 +92,7 @@ class DantzigSelector(_Regressor):
     variant, fit_intercept
         As for `dantzig_path`.
     sigma : float or array of shape (m,), optional
-        The deviation of the noise, if known. Only for r="auto".
+        The standard deviation of the noise, if known. Only for r="auto".
     refit : {None, "truncated", "gauss"}
         "truncated" is `Path.truncated`; "gauss" is least squares on the support.
     threshold : float
@@ -108,7 +108,7 @@ class DantzigSelector(_Regressor):
     ----------
     r_ : float, or array of shape (m,) for m responses
     sigma_ : float, or array of shape (m,)
-        The deviation of the noise that r="auto" used, given or estimated. None for a given r.
+        The standard deviation that r="auto" used, given or estimated. None for a given r.
     coef_ : array of shape (p,) or (m, p)
     intercept_ : float, or array of shape (m,)
     path_ : Path, or list of m
@@ -172,8 +172,8 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     """The Dantzig selector with r chosen by cross-validation, exactly and with no grid.
 
     It also takes the parameters of `DantzigSelector` from `variant` on, except `sigma`; see there
-    for the sources. The limits apply to the path of all the data, and r is chosen on what they
-    leave of it. Each of m responses gets its own r, on the same folds.
+    for the sources. A limit such as `max_features` shortens the path of all the data, and r is
+    chosen on the part that is left. Each of m responses gets its own r, on the same folds.
 
     Parameters
     ----------
@@ -186,8 +186,8 @@ class DantzigSelectorCV(_Regressor, CrossValidated):
     n_jobs : int, optional
         The number of joblib workers for the folds, or for several responses: threads by default.
     stop_early : bool
-        Whether, on large wide data, to stop past the last valley that the LASSO of all the data
-        shows. The minimum is then exact over the r that were searched, which `cv_r_` spans.
+        Whether to save time on large wide data by not searching far below the r that is best for
+        the LASSO. The minimum is then exact over the r that were searched, which `cv_r_` spans.
     random_state : int, RandomState or None
         Shuffles the rows for an integer `cv`.
 

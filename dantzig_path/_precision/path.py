@@ -55,7 +55,7 @@ class PrecisionPath:
     def precision(self, r: float) -> sp.csr_array:
         """The symmetrized estimate, of shape (p, p) and in the units of X.
 
-        It is not repaired, so it need not be positive definite. Raises ValueError below `r_min`.
+        It need not be positive definite, unlike `CLIME`'s. Raises ValueError below `r_min`.
         """
         return scaled(symmetrized(self._at(r)), 1 / self._scales)
 

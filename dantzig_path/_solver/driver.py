@@ -31,7 +31,7 @@ NEGLIGIBLE = 1e-6  # of y: correlations this small are what rounding in a derive
 
 
 class AccuracyWarning(RuntimeWarning):
-    """A path or a refit ends early, because float64 data cannot determine the rest of it."""
+    """A path or a refit ends early, because its columns are too nearly dependent to go on."""
 
 
 def warn_of_early_end(r: float, stacklevel: int) -> None:
