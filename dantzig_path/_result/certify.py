@@ -38,8 +38,8 @@ class Certificate(NamedTuple):
     end : float
         For an "infeasible" path, how far the proof that no lower r is feasible falls short.
     allowance : float
-        The largest violation of a constraint that rounding can explain, relative to r_max. It is not
-        counted in `primal`.
+        The largest violation of a constraint that rounding can explain, relative to r_max. It is
+        not counted in `primal`.
     growth : float
         The part of the allowance that is due to large coefficients, relative to the norm of y.
     """

@@ -182,7 +182,7 @@ def test_the_graph_by_name():
     ax = model.plot_graph()
     ax.figure.savefig(io.BytesIO())
     assert [label.get_text() for label in ax.get_yticklabels()] == names
-    assert len(ax.collections[0].get_offsets()) == 2 * len(table)
+    assert len(ax.collections[-1].get_offsets()) == 2 * len(table)
     assert model.plot().lines[1].get_xdata()[0] == model.r_
 
 
