@@ -37,7 +37,7 @@ def refuse_operator(data: Data, what: str) -> None:
 
 def read_array(data: Data, what: str) -> tuple[Data, Names]:
     """A real NumPy, SciPy sparse or Dask array, not copied if it is one, and a table's names."""
-    if type(data) is np.ndarray and data.dtype.kind == "f":
+    if type(data) is np.ndarray and data.dtype.char in "df":
         return data, None
     refuse_operator(data, what)
     names = None
@@ -66,7 +66,8 @@ def _read_local(data: Data, what: str) -> Data:
             if not is_real(item):
                 raise TypeError(f"{what} must hold real numbers, but holds {item!r:.60}")
         return array.astype(np.float64)
-    return array
+    # On Windows and Apple Silicon longdouble equals float64, but the core tells them apart.
+    return array.view(np.float64) if array.dtype.char == "g" and array.dtype == float else array
 
 
 def read_matrix(data: Data, what: str = "X", min_rows: int = 1) -> tuple[Data, Names]:
