@@ -48,7 +48,7 @@ class ModelSearch:
     def run(self, count: int, penalties: tuple[float, ...]) -> None:
         """Search among the first `count` terms, from a path for each penalty on interactions."""
         self._count, n = count, self._n
-        largest = min(max(n // 2 + 1, n - 2 if count < n else 0), count)
+        largest = min(max(n // 2 + 1, n - 4 if count < n else 0), count)
         if self._width is None and sum(comb(count, k) for k in range(largest + 1)) > MOST_MODELS:
             raise ValueError(
                 f"Too many terms for search_width=None: {count} make over {MOST_MODELS:,} models"

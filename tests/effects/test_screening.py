@@ -28,7 +28,7 @@ def enumerated(mains, y):
         if f != g and "^" not in a + b:
             terms[f"{a}:{b}"] = ({f, g}, mains[f, a] * mains[g, b])
     weights, g = {}, n * 4.0 ** np.arange(7)
-    for k in range(n - 1 if len(terms) < n else n // 2 + 2):
+    for k in range(max(n - 3 if len(terms) < n else 0, n // 2 + 2)):
         for model in combinations(terms, k):
             X = np.array([np.ones(n), *(terms[name][1] for name in model)]).T
             if np.linalg.matrix_rank(X) <= k:
