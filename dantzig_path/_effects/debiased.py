@@ -1,12 +1,13 @@
 """The debiased LASSO. docs/intervals.md has the formulas."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from .._core import Response
-from .._data.scaling import ROUNDING
+from .._crossovers import SHALLOW_RANK
+from .._data.scaling import EPSILON, ROUNDING
 from .._data.weights import Observations
 from .._params import Options
 from .._runtime.parallel import map_tasks
@@ -20,6 +21,7 @@ from .._typing import Floats, Ints
 from .estimates import Estimates, row_variances
 
 WIDE_LOOK_AHEAD = 1 / 3  # of the rows: what a column's LASSO adds to twice its best model
+MOST_PREDICTORS = 0.5  # of the rows, on wide data: AICc wants more for under 1% of real columns
 TASK_FEATURES = 32
 LARGEST_RANKED = 5000  # rows: with more, wide data is taken to have full rank
 RANKED_COLUMNS = 1024  # at a time
@@ -53,11 +55,11 @@ def debiased_lasso(
 
 
 def _least_aicc(
-    problem: Problem, factor: Floats | None, n: int, ahead: int | None = None
+    problem: Problem, factor: Floats | None, n: int, **depth: Any
 ) -> tuple[Ints, Floats]:
     """The support of that knot of the LASSO, and its coefficients on unit columns."""
     tracer, count = Tracer(problem, Options(), factor), Observations(n, 1, n)
-    record, fits = guiding_lasso(tracer, n, count, "normalized", 0, ahead)
+    record, fits = guiding_lasso(tracer, n, count, "normalized", 0, **depth)
     entries = slice(*record.starts[fits.corrected(2).argmin() :][:2])
     labels, coefs = record.coef_labels[entries], record.coefs[entries]
     return record.features[labels[coefs != 0]], (coefs * record.norms[labels])[coefs != 0]
@@ -95,11 +97,15 @@ def _nodewise(
     factor[j] = np.inf
     response = Response(shared.design, column, 1.0, correlations)
     problem = shared._replace(response=response, y_mean=0.0, total_squares=1.0)
-    ahead = int(WIDE_LOOK_AHEAD * rows) + 1 if len(factor) >= rows else None
-    others = X.unit_columns(_least_aicc(problem, factor, rows, ahead)[0])
+    ahead = int(WIDE_LOOK_AHEAD * rows) + 1 if len(factor) >= rows > SHALLOW_RANK else None
+    others = X.unit_columns(
+        _least_aicc(problem, factor, rows, ahead=ahead, saturated=MOST_PREDICTORS)[0]
+    )
     gram, score = others @ others.T, column
     for _ in range(2):  # the second pass removes the rounding of the normal equations
         score = score - np.linalg.solve(gram, others @ score) @ others
+        if score @ score > EPSILON**0.25:  # which then cannot matter
+            break
     return score * (score @ score > EXACT_FIT)
 
 

@@ -57,13 +57,14 @@ def guiding_lasso(
     variant: Variant,
     floor: float = 0.0,
     ahead: int | None = None,
+    saturated: float = SATURATED,
 ) -> tuple[Record, Fits]:
     """The LASSO's path on n rows, as far as a better model than its best by AICc is conceivable."""
     limit, p = tracer.options.max_features, len(tracer.problem.norms)
     most = None if limit is None else 2 * limit + 10
     lasso = tracer.lasso(Options(variant, tracer.options.fit_intercept, floor, max_features=most))
     size = ahead = ahead or LOOK_AHEAD
-    largest = int(SATURATED * n) if p >= n else p + 1
+    largest = int(saturated * n) if p >= n else p + 1
     while True:
         fits = knot_fits(record := lasso.extend(0, min(size, largest)), count, tracer)
         best = int(fits.corrected(2).argmin())

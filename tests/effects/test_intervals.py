@@ -217,7 +217,9 @@ def test_features_choose_the_rows_and_the_adjustment(shape):
 
 def test_a_feature_costs_one_path_and_x_is_read_once(monkeypatch):
     calls, search, matrix = [], debiased.guiding_lasso, prepared._core.DenseMatrix
-    monkeypatch.setattr(debiased, "guiding_lasso", lambda *a: calls.append("path") or search(*a))
+    monkeypatch.setattr(
+        debiased, "guiding_lasso", lambda *a, **k: calls.append("path") or search(*a, **k)
+    )
     monkeypatch.setattr(prepared._core, "DenseMatrix", lambda *a: calls.append("X") or matrix(*a))
     confidence_intervals(*regression(30, 200), features=range(70))
     assert calls == ["X"] + 71 * ["path"]
