@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from ._precision.path import PrecisionPath as PrecisionPath
     from ._precision.path import clime_path as clime_path
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # These load on first use, and so stay out of `import *`. The estimators need scikit-learn.
 _LAZY = {
