@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from scipy.sparse.linalg import aslinearoperator
 import dantzig_path as dp
 from dantzig_path import _core, reference, theory
 
-Results: TypeAlias = Iterator[tuple[str, Any]]
+type Results = Iterator[tuple[str, Any]]
 TOLERANCE = 1e-9  # of a result's largest entry
 
 rng = np.random.default_rng(0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._typing import Variant
 
-VARIANTS = get_args(Variant)
+VARIANTS = get_args(Variant.__value__)
 LIMITS = (
     ("r_min", Real, 0, sys.float_info.max),
     ("r_min_ratio", Real, 0, 1),

@@ -1,7 +1,7 @@
 """Type aliases."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,13 @@ class SupportsArray(Protocol):
     def __array__(self) -> NDArray[Any]: ...
 
 
-Vector: TypeAlias = Sequence[float] | SupportsArray  # a list, an array or a series
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-SparseRows: TypeAlias = tuple[Ints, NDArray[np.intc], Floats]  # their sizes, columns and values
-Names: TypeAlias = tuple[str, ...] | None
-Variant: TypeAlias = Literal["normalized", "standard", "raw"]
-Route: TypeAlias = Literal["dense", "sparse", "gram", "factor"]
-ShowProgress: TypeAlias = bool | Literal["auto"]
+type Vector = Sequence[float] | SupportsArray  # a list, an array or a series
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type SparseRows = tuple[Ints, NDArray[np.intc], Floats]  # their sizes, columns and values
+type Names = tuple[str, ...] | None
+type Variant = Literal["normalized", "standard", "raw"]
+type Route = Literal["dense", "sparse", "gram", "factor"]
+type ShowProgress = bool | Literal["auto"]
 # An array-like, a SciPy sparse array or matrix, a pandas, Polars or Dask table, or a Dask array.
-Data: TypeAlias = Any
+type Data = Any

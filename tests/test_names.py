@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 CLASS = r"^(?:cdef )?(?:class|struct|enum) ([A-Z]\w+)"
-ALIAS = r"^([A-Z]\w+): TypeAlias"
+ALIAS = r"^type ([A-Z]\w+)"
 CONSTANTS = r"^(?:cdef \w+ |    (?=[A-Z_]+ = \d))?([A-Z][A-Z_, ]+) = "
 
 

@@ -15,7 +15,7 @@ class CrossProducts(NamedTuple):
     response: int = 0  # the column of Y that is meant
 
     @classmethod
-    def of(cls, sample: Sample, shift: Floats) -> "CrossProducts":
+    def of(cls, sample: Sample, shift: Floats) -> CrossProducts:
         return cls(shift, sample.reduce_checking(partial(_block_gram, shift=shift), np.add))
 
     def row_factor(self, columns: Ints, shift: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Matrices that are known only by their products with vectors."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from .scaling import ROUNDING, in_range, live_norms, refuse_size
 MISMATCH = 1e-10  # of two products, or of two norms, that should be equal: more is no rounding
 NORM_PROBES = 8  # random products, which give a column's norm within a factor of about two
 
-Adjoint: TypeAlias = Callable[[Floats], Floats]
+type Adjoint = Callable[[Floats], Floats]
 
 
 class Operator:

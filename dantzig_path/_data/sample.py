@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import or_
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from .scaling import LARGEST_NORM, SMALLEST_NORM, in_range, refuse_size
 
 BLOCK_ENTRIES = 2**18
 NO_RESPONSE = object()  # as y
-Layout: TypeAlias = Literal["dense", "sparse", "dask", "operator"]
+type Layout = Literal["dense", "sparse", "dask", "operator"]
 
 
 class Moments(NamedTuple):
@@ -115,7 +115,7 @@ class Sample:
             require_called(whole.reduce(_contents, or_))
 
     def reduce_checking(
-        self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]
+        self, function: Callable[[Sample], Any], merge: Callable[[Any, Any], Any]
     ) -> Any:
         """Like `reduce`, and looks for coded missing genotypes in the same pass."""
         checked = self.reduce(partial(_checked, function), partial(_merge_checked, merge))
@@ -177,7 +177,7 @@ class Sample:
             block *= self.root_weights()[:, None]
         return block
 
-    def reduce(self, function: Callable[["Sample"], Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def reduce(self, function: Callable[[Sample], Any], merge: Callable[[Any, Any], Any]) -> Any:
         """Merge the function's results on small dense blocks, in pairs to limit rounding."""
         if self.layout == "dask":
             task = partial(_reduce_chunk, function, merge, self.names, self.columns)
@@ -187,7 +187,7 @@ class Sample:
 
     def _reduce(
         self,
-        function: Callable[["Sample"], Any],
+        function: Callable[[Sample], Any],
         merge: Callable[[Any, Any], Any],
         start: int,
         stop: int,

@@ -1,6 +1,6 @@
 """How many observations a set of sample weights stands for."""
 
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .cluster import fetch
 from .copies import find_repeats
 from .sample import Sample
 
-WeightKind: TypeAlias = Literal["auto", "counts", "relative"]
+type WeightKind = Literal["auto", "counts", "relative"]
 LARGEST_MEAN_COUNT = 10
 FAR_ABOVE = 20  # times p
 
@@ -60,7 +60,7 @@ def count_observations(
 
     If n is not `needed`, ambiguous weights get the smaller answer instead of an error.
     """
-    require_choice("weight_kind", kind, get_args(WeightKind))
+    require_choice("weight_kind", kind, get_args(WeightKind.__value__))
     if weights is None:
         return rows, 1
     total = weights.sum()

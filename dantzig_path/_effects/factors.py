@@ -63,9 +63,11 @@ def _typed_columns(table: Data) -> list[TypedColumn]:
                 "factors must be a table with a row for each run and a column for each factor, "
                 f"but has shape {array.shape}"
             )
-        return list(map(_typed, _letters(array.shape[1]), array.T))
+        return list(map(_typed, _letters(array.shape[1]), array.T, strict=True))
     if is_pandas(frame):
-        return list(map(_typed, column_names(frame), (column for _, column in frame.items())))
+        return list(
+            map(_typed, column_names(frame), (column for _, column in frame.items()), strict=True)
+        )
     return [_typed(column.name, column.to_native()) for column in frame.iter_columns()]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -25,8 +25,6 @@ from .._solver.routes import route_of_path
 from .._typing import Data, Floats, Ints, Route, Variant
 from .base import Estimator
 
-Result = TypeVar("Result")
-
 
 def gathered(values: list[Any], container: Callable[[Any], Any] = np.array) -> Any:
     """The attribute for one response or for several."""
@@ -45,7 +43,7 @@ class PathEstimator(Estimator):
     penalty = "l1"  # tells SelectFromModel to keep the nonzero coefficients, as it does Lasso's
 
     def _options(self, fit_intercept: bool) -> Options:
-        require_choice("weight_kind", self.weight_kind, get_args(WeightKind))
+        require_choice("weight_kind", self.weight_kind, get_args(WeightKind.__value__))
         limits = self.r_min, self.r_min_ratio, self.max_features, self.max_knots
         return Options(self.variant, fit_intercept, *limits)
 
@@ -70,7 +68,7 @@ class PathEstimator(Estimator):
         )
         return [Task(response, options, factor, refit) for response in prepared.responses()]
 
-    def _map(
+    def _map[Result](
         self, rule: Callable[..., Result], tasks: list[tuple[Any, ...]], job: Progress
     ) -> list[Result]:
         with one_blas_thread_each(self.n_jobs):

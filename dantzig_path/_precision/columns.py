@@ -1,7 +1,7 @@
 """CLIME's columns: the whole path of one, or all of them at a few values of r."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +22,7 @@ from .covariance import Covariance
 TASK_COLUMNS = 1000
 PRODUCT_ENTRIES, PRODUCT_ROWS = 2**18, 128  # at a time: about the first, and at least the second
 
-Ends: TypeAlias = dict[int, tuple[float, Status]]  # the r and the reason, for paths that end early
+type Ends = dict[int, tuple[float, Status]]  # the r and the reason, for paths that end early
 
 
 def batches(p: int, n_jobs: int | None) -> list[Ints]:
@@ -63,7 +63,7 @@ class Columns(NamedTuple):
         stacked, step = _stacked(self.rows, len(self.rows)), 2 * len(self.stops)
         return [stacked[first::step] for first in range(0, step, 2)]
 
-    def last(self) -> "Columns":
+    def last(self) -> Columns:
         """What is needed to go on."""
         rows = []
         for sizes, columns, values in self.rows:

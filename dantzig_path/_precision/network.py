@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from textwrap import TextWrapper
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +22,7 @@ from .graph import LABEL_POINTS, MOST_NAMED, colour_scale, size_in_points
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-NetworkLayout: TypeAlias = Callable[[Any], Mapping[str, Any]] | Mapping[str, Any] | None
+type NetworkLayout = Callable[[Any], Mapping[str, Any]] | Mapping[str, Any] | None
 
 WRAPPER = TextWrapper(14, break_long_words=False)
 CELLS_PER_NODE = 3  # at least, so that the grid keeps the layout's shape

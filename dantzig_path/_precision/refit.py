@@ -1,6 +1,6 @@
 """From CLIME's symmetrized estimate to a positive definite matrix with the same graph."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,7 +21,7 @@ from .matrix import (
 from .repair import largest_eigenvalue, repaired
 from .variances import exact_variances, simulated_variances
 
-PrecisionRefit: TypeAlias = Literal["likelihood", "gauss"] | None
+type PrecisionRefit = Literal["likelihood", "gauss"] | None
 
 SOUND = 0.2  # the relative error in a variance up to which the Gauss refit stands
 LARGEST_DENSE = 5000  # variables in a component: 200 MB

@@ -6,10 +6,10 @@ import stat
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
-Name: TypeAlias = str | bytes | os.PathLike[str]
-Writer: TypeAlias = Callable[[BinaryIO], None]
+type Name = str | bytes | os.PathLike[str]
+type Writer = Callable[[BinaryIO], None]
 
 
 def write_whole(name: Name, write: Writer) -> None:

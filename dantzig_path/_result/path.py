@@ -233,7 +233,7 @@ class Path:
         require_number("uncertainty", uncertainty := 0 if uncertainty is None else uncertainty)
         return at_uncertainty(self._record, noise, uncertainty)
 
-    def until(self, r: float) -> "Path":
+    def until(self, r: float) -> Path:
         """The part of the path from r_max down to exactly r."""
         require_number("r", r)
         return Path(self._record.until(r))

@@ -197,7 +197,7 @@ class Record:
     def name(self, feature: int) -> str:
         return feature_name(self.feature_names, feature)
 
-    def until(self, r: float) -> "Record":
+    def until(self, r: float) -> Record:
         """The part from r_max down to r."""
         rows, shares, _ = self.locate(r)
         count, stop = rows[0] + 1, self.starts[rows[0] + 1]
@@ -225,7 +225,7 @@ class Record:
             status=Status.R_MIN,
         )
 
-    def end(self) -> "Record":
+    def end(self) -> Record:
         """The last knot alone."""
         if len(self.r) == 1:
             return self

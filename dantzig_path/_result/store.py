@@ -6,7 +6,7 @@ import os
 import zipfile
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from .._params import VARIANTS
 from .files import Name, Writer, write_whole
 from .record import Record, Status
 
-File: TypeAlias = Name | BinaryIO
+type File = Name | BinaryIO
 
 FORMAT = "dantzig_path"
 VERSION = 2

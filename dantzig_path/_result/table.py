@@ -44,7 +44,9 @@ class Table:
     def __repr__(self) -> str:
         cells = self._cells()
         widths = [max(map(len, column)) for column in cells]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True))
+        return "\n".join(
+            "  ".join(map(str.rjust, row, widths, strict=True)) for row in zip(*cells, strict=True)
+        )
 
     def _repr_html_(self) -> str:
         rows = []

@@ -1,6 +1,6 @@
 """Which part of a path a profile plot shows, and on what kind of axis."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .._params import require_choice
 from .._typing import Floats
 from .record import Record
 
-Log: TypeAlias = bool | Literal["auto"]
+type Log = bool | Literal["auto"]
 
 TELLING_SIZE = 10  # features: a plot shows at least how a model of this size comes about
 CRAMPED = 0.02  # of r_max: a linear axis has no room for what happens below

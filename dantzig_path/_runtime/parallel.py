@@ -8,18 +8,16 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from numbers import Integral
 from threading import Lock, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from .._core import Team
 from .._params import require_number
 from .progress import Progress, current_job, poll
 
-Result = TypeVar("Result")
-
 PATIENCE = 0.1  # seconds: on Windows, Ctrl-C does not interrupt a wait that has no timeout
 
 
-def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
+def _run[Result](function: Callable[..., Result], job: Progress, *arguments: Any) -> Result:
     token = current_job.set(job)
     try:
         poll()
@@ -28,7 +26,7 @@ def _run(function: Callable[..., Result], job: Progress, *arguments: Any) -> Res
         current_job.reset(token)
 
 
-def map_tasks(
+def map_tasks[Result](
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     n_jobs: int | None,
@@ -78,7 +76,7 @@ def map_tasks(
     )
 
 
-def map_responses(
+def map_responses[Result](
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     n_jobs: int | None,

@@ -1,7 +1,7 @@
 """Information criteria. docs/selection.md has the formulas."""
 
 from math import log
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, gammaln
@@ -13,7 +13,7 @@ from .._typing import Floats, Ints
 from .curve import Curve
 from .refit import KNOTS_AT_ONCE, Model, middle, resolved_by_gram
 
-Criterion: TypeAlias = Literal["aic", "aicc", "bic"]
+type Criterion = Literal["aic", "aicc", "bic"]
 EXACT_FIT = 1e-22  # of the total sum of squares: a residual this small is rounding, not noise
 RARE = 1e-3
 

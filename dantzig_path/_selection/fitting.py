@@ -30,7 +30,7 @@ class Fit(NamedTuple):
     early_end: float | None  # the r at which a path ran out of accuracy, if that mattered
 
     @classmethod
-    def of(cls, model: Model, r: float, end: float, early_end: float | None) -> "Fit":
+    def of(cls, model: Model, r: float, end: float, early_end: float | None) -> Fit:
         """The model at r, and the path to `end`. A limit may have ended it sooner."""
         last = model.record.r[-1]
         path = Path(model.record.until(max(end, last)), r := float(max(r, last)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .._typing import Floats
 from .curve import Curve
 from .least_squares import SubsetFits
 
-RefitKind: TypeAlias = Literal["truncated", "gauss"] | None
+type RefitKind = Literal["truncated", "gauss"] | None
 KNOTS_AT_ONCE = 256  # knots
 GRAM_RESOLUTION = 1e-6  # of the total: a smaller RSS found from a Gram matrix has too few digits
 
@@ -38,7 +38,7 @@ class Rows(NamedTuple):
     products: CrossProducts | None
 
     @classmethod
-    def of(cls, prepared: Prepared) -> "Rows":
+    def of(cls, prepared: Prepared) -> Rows:
         return cls(prepared.sample, prepared.products)
 
     def compress(self, record: Record, centre: bool = False) -> Floats:

@@ -6,7 +6,7 @@ valleys where the Dantzig selector has, for a tenth of the work, so one LASSO pa
 
 from collections.abc import Callable
 from math import sqrt
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from .._typing import Variant
 from .criteria import Criterion, Fits, knot_fits, score
 from .refit import GRAM_RESOLUTION, Refit, Rows
 
-Score = TypeVar("Score")
-
 LOOK_AHEAD = 1000  # features that the LASSO may add to twice its best model, in search of a better
 SATURATED = 0.85  # of the rows: the LASSO's last features are its dearest, and no score wants them
 CONTENDER = 0.3  # standard errors from the LASSO's least score
@@ -30,7 +28,7 @@ SHORTFALL = 1.35  # times the least error of the LASSO: with more, the valley is
 FAR_BELOW = 0.03  # of the LASSO's contender: from here the rest of a path is one more step
 
 # A score down to some r, the r of its least value, and the error there.
-Reached: TypeAlias = tuple[Score, float, float]
+type Reached[Score] = tuple[Score, float, float]
 
 
 class Valley(NamedTuple):
@@ -92,7 +90,9 @@ def find_valley(
     return Valley(contender, np.exp(score(fits, criterion, multiplicity)[1].min() / count.n))
 
 
-def search(advance: Callable[[float], Reached[Score]], valley: Valley, floor: float) -> Score:
+def search[Score](
+    advance: Callable[[float], Reached[Score]], valley: Valley, floor: float
+) -> Score:
     """Have `advance(r)` take a score down to r, until its minimum cannot be far below that."""
     edge = max(valley.contender / STEP, floor)
     while True:

@@ -89,7 +89,7 @@ class Tracer:
         self._core: _core.Homotopy | None = None
         self._longest: Record | None = None  # the best of the attempts that were given up
 
-    def lasso(self, options: Options) -> "Tracer":
+    def lasso(self, options: Options) -> Tracer:
         """The LASSO of the same problem, to be run on the same thread."""
         options = replace(options, lasso=True)
         return Tracer(self.problem, options, self.penalty_factor, threads=self.threads)
@@ -218,7 +218,7 @@ class Tracer:
     def _total_counts(self) -> tuple[int, int, int, int]:
         if self._core is None:
             return self._counts
-        a, b, c, d = map(add, self._counts, self._core.counts())
+        a, b, c, d = map(add, self._counts, self._core.counts(), strict=True)
         return a, b, c, d
 
     def _record(self, core: _core.Homotopy, status: Status) -> Record:

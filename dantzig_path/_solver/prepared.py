@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Lock
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +22,10 @@ from .problem import Problem
 BLIND = 1000  # times its usual rounding: a coarse column then rules nothing out
 MOST_CANCELLED = 1e-3  # of a column's squares: a smaller rest is not found by subtraction
 
-Halves: TypeAlias = tuple["Prepared", CrossProducts | None]
+type Halves = tuple[Prepared, CrossProducts | None]
 
 
-def prepare(sample: Sample, centre: bool, route: Route, parts: Sequence[Ints] = ()) -> "Prepared":
+def prepare(sample: Sample, centre: bool, route: Route, parts: Sequence[Ints] = ()) -> Prepared:
     """`parts` may name sets of rows that will be held out in turn, if each is in exactly one."""
     if route == "dense":
         prepared: Prepared = Dense(sample, centre)
@@ -89,7 +89,7 @@ class Prepared(ABC):
     def _split(self, train: Ints | None, test: Ints) -> Halves:
         return self._fold(self._training(train, test)), None
 
-    def _fold(self, training: Sample) -> "Prepared":
+    def _fold(self, training: Sample) -> Prepared:
         return type(self)(training, self.centre)
 
     def _training(self, train: Ints | None, test: Ints) -> Sample:
@@ -142,7 +142,7 @@ class Dense(Columnwise):
     _X: NDArray[Any]
     _matrix: _core.DenseMatrix
 
-    def __init__(self, sample: Sample, centre: bool, parent: "Dense | None" = None) -> None:
+    def __init__(self, sample: Sample, centre: bool, parent: Dense | None = None) -> None:
         super().__init__(sample, centre)
         root_weights, X = sample.root_weights(), sample.X if parent is None else parent._X
         if X.dtype == bool:
@@ -159,7 +159,7 @@ class Dense(Columnwise):
         if parent is not None and X.size >= SHARED_COPY_ENTRIES and self._resolved_by(parent):
             self._matrix.parent = parent._matrix
 
-    def _resolved_by(self, parent: "Dense") -> bool:
+    def _resolved_by(self, parent: Dense) -> bool:
         """Whether the coarse copy of all rows is nearly as sharp as one of the fold's own.
 
         Without an outlying row, a column may be far shorter, and its rounding coarser by as much.
@@ -180,7 +180,7 @@ class Dense(Columnwise):
     def correlations(self, vectors: Floats) -> Floats:
         return self._matrix.products(vectors, poll) / np.where(self.norms > 0, self.norms, np.inf)
 
-    def _fold(self, training: Sample) -> "Dense":
+    def _fold(self, training: Sample) -> Dense:
         return Dense(training, self.centre, self)
 
 

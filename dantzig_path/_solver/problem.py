@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     dense: _core.DenseMatrix | None = None  # behind the design
     # If the design is a Gram matrix made from data: the same problem on a factor of the data,
     # which does not square the condition number.
-    factored: Callable[[], "Problem"] | None = None
+    factored: Callable[[], Problem] | None = None
     from_gram: bool = False  # the user gave G and c
     rounding: Rounding | None = None  # of that G, if it is the design
 
