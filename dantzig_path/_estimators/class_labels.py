@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -163,14 +162,9 @@ class Classes(NamedTuple):
             unit = "rows" if groups is None else "groups"
             raise ValueError(f"No fold can be held out: the classes of y are in too few {unit}")
         count, folds = min(most, int(sizes.min())), np.full(n, -1)
-        if groups is None:
-            splitter, grouping = (
-                StratifiedKFold(count, shuffle=True, random_state=random_state),
-                None,
-            )
-        else:  # with its own shuffle, that of scikit-learn 1.7 does not stratify
-            order = check_random_state(random_state).permutation(units.max() + 1)
-            splitter, grouping = StratifiedGroupKFold(count), order[units[rows]]
+        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+        splitter = kind(count, shuffle=True, random_state=random_state)
+        grouping = None if groups is None else units[rows]
         for fold, (_, test) in enumerate(splitter.split(rows, self.codes[rows], grouping)):
             folds[rows[test]] = fold
         if self.copies is None:
