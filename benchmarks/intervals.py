@@ -42,7 +42,7 @@ def responses(X: Floats, draws: int, seed: int) -> Iterator[tuple[Floats, Floats
         (kind, size, count), beta = settings[draw % len(settings)], np.zeros(p)
         beta[rng.choice(p, count, replace=False)] = size * rng.choice([-1, 1], count)
         beta /= X.std(axis=0) * n**0.5
-        noise = rng.standard_t(4, n) / 2**0.5 if kind == "heavy" else rng.standard_normal(n)
+        noise: Any = rng.standard_t(4, n) / 2**0.5 if kind == "heavy" else rng.standard_normal(n)
         if kind == "uneven":
             column = X[:, rng.integers(p)]
             noise *= np.sqrt((1 + (column - column.mean()) ** 2 / column.var()) / 2)

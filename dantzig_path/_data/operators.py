@@ -63,7 +63,7 @@ class Operator:
         (n, p), rng = self.shape, np.random.default_rng(0)
         a, b = weights * rng.standard_normal((1, p)), rng.standard_normal((1, n))
         terms = np.append(b * self.combine(np.arange(p), a), -a * adjoint(b))
-        if not in_range(size := np.abs(terms).max()):
+        if not in_range(np.asarray(size := np.abs(terms).max())):
             raise refuse_size(f"the operator {self._what}")
         return abs(terms.sum()) / np.linalg.norm(terms) if size else 0
 

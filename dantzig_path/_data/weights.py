@@ -47,7 +47,7 @@ def _distinct_rows(sample: Sample) -> float:
 
 def _count_distinct(sample: Sample) -> float:
     if (repeats := find_repeats(sample)) is not None:
-        return np.inf if repeats.replicated() else repeats.whole.max() + 1
+        return np.inf if repeats.replicated() else int(repeats.whole.max()) + 1
     return len(sample.Y) if sample.weights is None else fetch((sample.weights > 0).sum())[0]
 
 

@@ -31,7 +31,7 @@ FEWEST_RUNS = 4
 
 class Factor(NamedTuple):
     name: str
-    coding: dict[Any, float | str]  # each level's code, or the name of its indicator
+    coding: dict[Any, Any]  # each level's code, or the name of its indicator
     linear: dict[str, Floats]  # its one linear term, or its indicators
     quadratic: dict[str, Floats]
 

@@ -93,7 +93,7 @@ class EffectScreening:
         names = [" = ".join(aliases) for aliases in terms.aliases]
         of_effects, of_factors = np.zeros(len(names)), np.zeros(len(factors))
         best: list[tuple[float, Ints]] = []
-        main = np.exp(main_score - total), terms.effect[best_main]
+        main = float(np.exp(main_score - total)), terms.effect[best_main]
         for models, scores, _ in some:
             weights, effects = np.exp(scores - total), terms.effect[models]
             of_effects += np.bincount(effects.ravel(), weights.repeat(models.shape[1]), len(names))

@@ -97,7 +97,8 @@ def _solve_batch(
     largest = np.inf if covariance.factored else WHOLE_SHARE * (p - WHOLE_MARGIN)
     sets = _first_sets(covariance, targets, stops[-1], start, largest)
     levels = np.column_stack((stops, np.ones(len(stops)))).ravel() + SLACK
-    found, ends, pending = dict[int, SparseRows](), Ends(), list(range(len(targets)))
+    ends: Ends = {}
+    found, pending = dict[int, SparseRows](), list(range(len(targets)))
     while pending:
         unchecked = []
         for i in pending:

@@ -121,7 +121,7 @@ def _block_rows(block: Sample, shifts: tuple[Floats, Floats]) -> Floats:
 
 
 def _add(first: Residuals, second: Residuals) -> Residuals:
-    return Residuals(*map(np.add, first, second, strict=False))
+    return Residuals(*map(np.add, first, second, strict=True))
 
 
 def _block_squares(block: Sample, shifts: tuple[Floats, Floats]) -> Floats:

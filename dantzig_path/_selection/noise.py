@@ -20,7 +20,7 @@ def universal_r(
 
     Features that are clearly more than noise do not count, so that adaptive factors work.
     """
-    v, level = tracer.bounds().v, sqrt(2 * log(max(tracer.penalised().sum(), 2)))
+    v, level = tracer.bounds().v, sqrt(2 * log(max(int(tracer.penalised().sum()), 2)))
     live = (v > 0) & (v < np.inf)
     even = not live.any() or v[live].min() == v[live].max()
     if sigma is None or not even:
