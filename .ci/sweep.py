@@ -24,6 +24,7 @@ from dantzig_path import _core, reference, theory
 
 type Results = Iterator[tuple[str, Any]]
 TOLERANCE = 1e-9  # of a result's largest entry
+ITERATIVE = {"classes": 1e-6, "likelihood": 1e-6}  # fits that stop at a tolerance of their own
 
 rng = np.random.default_rng(0)
 X, TALL, LARGE = (rng.standard_normal(shape) for shape in ((40, 90), (300, 20), (260, 4100)))
@@ -86,9 +87,10 @@ def estimators() -> Results:
     yield "classes", dp.DantzigClassifier().fit(TALL, np.digitize(tall_y, [-2, 2])).coef_
     chain = TALL.cumsum(axis=1)
     for name, graph in {
-        "CLIME": dp.CLIME(),
-        "CLIMECV": dp.CLIMECV(n_jobs=2),
-        "StARS": dp.CLIMECV(criterion="stars", n_subsamples=5),
+        "CLIME": dp.CLIME(refit=None),
+        "CLIMECV": dp.CLIMECV(refit="gauss"),
+        "StARS": dp.CLIMECV(criterion="stars", n_subsamples=5, refit=None),
+        "likelihood": dp.CLIMECV(n_jobs=2),
     }.items():
         yield name, graph.fit(chain).precision_
     graph.plot_network().figure.figure.savefig(io.BytesIO())
@@ -129,10 +131,12 @@ def main(action: str, folder: Path) -> None:
         return
     with np.load(folder / "results.npz") as known:
         errors = {key: abs(found[key] - known[key]).max() / abs(known[key]).max() for key in known}
-    if wrong := {name: error for name, error in errors.items() if not error <= TOLERANCE}:
+    if wrong := {key: e for key, e in errors.items() if not e <= ITERATIVE.get(key, TOLERANCE)}:
         sys.exit(f"These differ from the native results: {wrong}")
-    worst = max(errors, key=errors.__getitem__)
-    print(f"{len(errors)} results agree, and the worst, {worst}, to {errors[worst]:.0e}.")
+    exact = max(error for key, error in errors.items() if key not in ITERATIVE)
+    print(
+        f"{len(errors)} results agree to {max(errors.values()):.0e}, the exact ones to {exact:.0e}."
+    )
     print(f"Ctrl-C stopped two threads in {seconds_to_stop():.1f} s.")
 
 
