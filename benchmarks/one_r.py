@@ -117,6 +117,7 @@ def recover(how: str, n: int, p: int, seed: int) -> tuple[float, int, float]:
     if how == "dense":
         coef = dantzig_path(X, y, "raw", False, r_min=r).coef(r)
     elif how == "SPGL1":
+        A.imag = np.zeros(1)  # SPGL1 calls np.isreal(A).all(), which needs an array
         coef = spg_bpdn(A, y, NOISE * n**0.5)[0]
     else:
         coef = (solution := dantzig_solve(A, y, r, "raw", False)).coef
