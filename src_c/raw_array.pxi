@@ -4,7 +4,7 @@ from cpython.memoryview cimport PyMemoryView_GET_BUFFER
 
 cdef enum:
     PANEL = 2048  # columns whose sums stay in cache while their rows stream past
-    TILE_ROWS = 16
+    TILE_ROWS = 8  # read side by side: both 4 and 16 are slower on large data
     TILE_COLUMNS = 128
 
 ELEMENT_TYPES = tuple(map(np.dtype, ("f8", "f4", "i1", "u1", "i2", "u2", "i4", "i8")))
