@@ -21,10 +21,12 @@ from scipy.sparse.linalg import aslinearoperator
 
 import dantzig_path as dp
 from dantzig_path import _core, reference, theory
+from dantzig_path._precision import likelihood
 
 type Results = Iterator[tuple[str, Any]]
 TOLERANCE = 1e-9  # of a result's largest entry
-ITERATIVE = {"classes": 1e-6, "likelihood": 1e-6}  # fits that stop at a tolerance of their own
+# Newton's method stops within about 1e-9 of the maximum, at a place that depends on rounding.
+likelihood.CONVERGED = 1e-16
 
 rng = np.random.default_rng(0)
 X, TALL, LARGE = (rng.standard_normal(shape) for shape in ((40, 90), (300, 20), (260, 4100)))
@@ -131,12 +133,10 @@ def main(action: str, folder: Path) -> None:
         return
     with np.load(folder / "results.npz") as known:
         errors = {key: abs(found[key] - known[key]).max() / abs(known[key]).max() for key in known}
-    if wrong := {key: e for key, e in errors.items() if not e <= ITERATIVE.get(key, TOLERANCE)}:
+    if wrong := {key: e for key, e in errors.items() if not e <= TOLERANCE}:
         sys.exit(f"These differ from the native results: {wrong}")
-    exact = max(error for key, error in errors.items() if key not in ITERATIVE)
-    print(
-        f"{len(errors)} results agree to {max(errors.values()):.0e}, the exact ones to {exact:.0e}."
-    )
+    worst = max(errors, key=errors.__getitem__)
+    print(f"{len(errors)} results agree, and the worst, {worst}, to {errors[worst]:.0e}.")
     print(f"Ctrl-C stopped two threads in {seconds_to_stop():.1f} s.")
 
 
